@@ -1,0 +1,292 @@
+//! A growable run of code points.
+//!
+//! Invariant: the buffer widens only when a code point needs it, so unless it has been truncated its width is the
+//! least that holds its contents. Only the `try_` methods may be given sizes that a program chooses freely.
+
+use std::collections::TryReserveError;
+use std::fmt;
+
+use crate::{Text, Unit, with_units};
+
+/// An allocation failed, or its size overflowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NoMemory;
+
+impl From<TryReserveError> for NoMemory {
+    fn from(_: TryReserveError) -> Self {
+        NoMemory
+    }
+}
+
+#[derive(Clone)]
+enum Storage {
+    Latin1(Vec<u8>),
+    Ucs2(Vec<u16>),
+    Ucs4(Vec<u32>),
+}
+
+macro_rules! with_vec {
+    ($storage:expr, $vec:ident => $body:expr) => {
+        match $storage {
+            Storage::Latin1($vec) => $body,
+            Storage::Ucs2($vec) => $body,
+            Storage::Ucs4($vec) => $body,
+        }
+    };
+}
+
+/// A buffer of code points that widens on demand.
+#[derive(Clone)]
+pub struct TextBuf(Storage);
+
+impl TextBuf {
+    #[inline]
+    pub const fn new() -> Self {
+        Self(Storage::Latin1(Vec::new()))
+    }
+
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(Storage::Latin1(Vec::with_capacity(capacity)))
+    }
+
+    /// Takes each byte as a code point.
+    #[inline]
+    pub fn from_latin1(units: Vec<u8>) -> Self {
+        Self(Storage::Latin1(units))
+    }
+
+    /// Decodes UTF-8 in which surrogates may be encoded too. Each malformed byte becomes U+FFFD.
+    pub fn from_wtf8(bytes: &[u8]) -> Self {
+        let mut out = Self::with_capacity(bytes.len());
+        let mut rest = bytes;
+        while let Some(chunk) = rest.utf8_chunks().next() {
+            out.push_str(chunk.valid());
+            rest = match rest[chunk.valid().len()..] {
+                [] => &[],
+                [0xED, second @ 0xA0..=0xBF, third @ 0x80..=0xBF, ref rest @ ..] => {
+                    out.push(0xD000 | u32::from(second & 0x3F) << 6 | u32::from(third & 0x3F));
+                    rest
+                }
+                [_, ref rest @ ..] => {
+                    out.push(0xFFFD);
+                    rest
+                }
+            };
+        }
+        out
+    }
+
+    #[inline]
+    pub fn as_text(&self) -> Text<'_> {
+        with_vec!(&self.0, units => Unit::text(units))
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.as_text().len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The contents as bytes, if every code point is stored in one.
+    pub fn into_latin1(self) -> Option<Vec<u8>> {
+        if let Storage::Latin1(units) = self.0 { Some(units) } else { None }
+    }
+
+    /// Empties the buffer and returns it to the narrowest width.
+    #[inline]
+    pub fn clear(&mut self) {
+        match &mut self.0 {
+            Storage::Latin1(units) => units.clear(),
+            _ => *self = Self::new(),
+        }
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        with_vec!(&mut self.0, units => units.truncate(len));
+    }
+
+    /// Makes room for `additional` more code points at the present width.
+    #[inline]
+    pub fn try_reserve(&mut self, additional: usize) -> Result<(), NoMemory> {
+        Ok(with_vec!(&mut self.0, units => units.try_reserve(additional))?)
+    }
+
+    #[inline]
+    pub fn push(&mut self, c: u32) {
+        match &mut self.0 {
+            Storage::Latin1(units) if c <= 0xFF => units.push(c as u8),
+            Storage::Ucs2(units) if c <= 0xFFFF => units.push(c as u16),
+            Storage::Ucs4(units) => units.push(c),
+            _ => self.widen_and_push(c),
+        }
+    }
+
+    #[cold]
+    fn widen_and_push(&mut self, c: u32) {
+        expect_memory(self.widen(c));
+        self.push(c);
+    }
+
+    #[inline]
+    pub fn push_str(&mut self, text: &str) {
+        if text.is_ascii() {
+            self.push_text(Text::Latin1(text.as_bytes()));
+        } else {
+            text.chars().for_each(|c| self.push(c.into()));
+        }
+    }
+
+    #[inline]
+    pub fn push_text(&mut self, text: Text<'_>) {
+        expect_memory(self.try_push_text(text));
+    }
+
+    #[inline]
+    pub fn try_push_text(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
+        if let (Storage::Latin1(units), Text::Latin1(more)) = (&mut self.0, text) {
+            units.try_reserve(more.len())?;
+            units.extend_from_slice(more);
+            return Ok(());
+        }
+        self.push_wide_text(text)
+    }
+
+    fn push_wide_text(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
+        self.widen_for(text)?;
+        self.try_reserve(text.len())?;
+        with_vec!(&mut self.0, units => extend(units, text));
+        Ok(())
+    }
+
+    /// Appends `count` copies of `c`.
+    pub fn try_push_repeated(&mut self, c: u32, count: usize) -> Result<(), NoMemory> {
+        if count > 0 {
+            self.widen(c)?;
+            self.try_reserve(count)?;
+            with_vec!(&mut self.0, units => units.resize(units.len() + count, Unit::narrow(c)));
+        }
+        Ok(())
+    }
+
+    /// Writes `text` at `position`, over what is there. A gap before it is filled with NULs.
+    pub fn try_write_at(&mut self, position: usize, text: Text<'_>) -> Result<(), NoMemory> {
+        if position == self.len() {
+            return self.try_push_text(text);
+        }
+        let end = position.checked_add(text.len()).ok_or(NoMemory)?;
+        self.widen_for(text)?;
+        self.try_push_repeated(0, end.saturating_sub(self.len()))?;
+        with_vec!(&mut self.0, units => text.copy_to(&mut units[position..end]));
+        Ok(())
+    }
+
+    fn widen_for(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
+        match (&self.0, text) {
+            (_, Text::Latin1(_)) | (Storage::Ucs2(_), Text::Ucs2(_)) | (Storage::Ucs4(_), _) => Ok(()),
+            _ => self.widen(text.max_char()),
+        }
+    }
+
+    /// Makes the buffer wide enough for `c`, keeping the room that was reserved.
+    fn widen(&mut self, c: u32) -> Result<(), NoMemory> {
+        let capacity = with_vec!(&self.0, units => units.capacity());
+        self.0 = match (&self.0, c) {
+            (Storage::Latin1(_), 0x100..=0xFFFF) => Storage::Ucs2(converted(self.as_text(), capacity)?),
+            (Storage::Latin1(_) | Storage::Ucs2(_), 0x1_0000..) => Storage::Ucs4(converted(self.as_text(), capacity)?),
+            _ => return Ok(()),
+        };
+        Ok(())
+    }
+}
+
+fn converted<U: Unit>(text: Text<'_>, capacity: usize) -> Result<Vec<U>, NoMemory> {
+    let mut units = Vec::new();
+    units.try_reserve_exact(capacity)?;
+    extend(&mut units, text);
+    Ok(units)
+}
+
+fn extend<U: Unit>(units: &mut Vec<U>, text: Text<'_>) {
+    match U::units(text) {
+        Some(more) => units.extend_from_slice(more),
+        None => with_units!(text, more => units.extend(more.iter().map(|unit| U::narrow(unit.code())))),
+    }
+}
+
+/// Ends the process as a failed `Vec::push` would.
+#[inline]
+fn expect_memory(result: Result<(), NoMemory>) {
+    if result.is_err() {
+        std::alloc::handle_alloc_error(std::alloc::Layout::new::<u32>());
+    }
+}
+
+impl Default for TextBuf {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl From<&str> for TextBuf {
+    fn from(text: &str) -> Self {
+        let mut out = Self::new();
+        out.push_str(text);
+        out
+    }
+}
+
+impl From<Text<'_>> for TextBuf {
+    fn from(text: Text<'_>) -> Self {
+        let mut out = Self::new();
+        out.push_text(text);
+        out
+    }
+}
+
+impl Extend<u32> for TextBuf {
+    fn extend<I: IntoIterator<Item = u32>>(&mut self, chars: I) {
+        chars.into_iter().for_each(|c| self.push(c));
+    }
+}
+
+impl FromIterator<u32> for TextBuf {
+    fn from_iter<I: IntoIterator<Item = u32>>(chars: I) -> Self {
+        let mut out = Self::new();
+        out.extend(chars);
+        out
+    }
+}
+
+impl PartialEq for TextBuf {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_text() == other.as_text()
+    }
+}
+
+impl Eq for TextBuf {}
+
+impl fmt::Write for TextBuf {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_str(text);
+        Ok(())
+    }
+}
+
+impl fmt::Display for TextBuf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.as_text(), f)
+    }
+}
+
+impl fmt::Debug for TextBuf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.as_text(), f)
+    }
+}
