@@ -2,6 +2,11 @@
 //!
 //! Invariant: quotients round towards negative infinity, so a remainder has its divisor's sign.
 
+pub mod big;
+pub mod bytes;
+pub mod combinatorics;
+pub mod parse;
+
 use crate::IBig;
 use crate::float::decompose;
 
@@ -61,4 +66,35 @@ pub fn f64_to_big(value: f64) -> Option<IBig> {
         let magnitude = IBig::from(mantissa) << exponent as usize;
         if value < 0.0 { -magnitude } else { magnitude }
     })
+}
+
+/// `pow(base, exponent, modulus)`, or `None` unless the exponent is non-negative and the modulus positive.
+pub fn pow_mod(base: i64, exponent: i64, modulus: i64) -> Option<i64> {
+    if exponent < 0 || modulus <= 0 {
+        return None;
+    }
+    let multiply = |a: u64, b: u64| (u128::from(a) * u128::from(b) % modulus as u128) as u64;
+    let (mut square, mut bits, mut result) = (base.rem_euclid(modulus) as u64, exponent, u64::from(modulus > 1));
+    while bits != 0 {
+        if bits & 1 == 1 {
+            result = multiply(result, square);
+        }
+        square = multiply(square, square);
+        bits >>= 1;
+    }
+    Some(result as i64)
+}
+
+/// The greatest common divisor, by Stein's binary method.
+pub fn gcd(mut a: u64, mut b: u64) -> u64 {
+    if a == 0 || b == 0 {
+        return a | b;
+    }
+    let twos = (a | b).trailing_zeros();
+    a >>= a.trailing_zeros();
+    while b != 0 {
+        b >>= b.trailing_zeros();
+        (a, b) = (a.min(b), a.abs_diff(b));
+    }
+    a << twos
 }
