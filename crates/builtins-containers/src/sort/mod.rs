@@ -1,0 +1,3 @@
+//! Sorting.
+
+pub mod merge;
