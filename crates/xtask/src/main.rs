@@ -1,0 +1,79 @@
+//! Development chores, run as `cargo xtask COMMAND`.
+//!
+//! Invariant: a command works from any folder, and takes the reference CPython as an argument.
+#![deny(unsafe_code)]
+
+mod bench;
+mod process;
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use pico_args::Arguments;
+
+const USAGE: &str = "\
+cargo xtask bench --python PATH [--pyperformance DIR] [--krait PATH] [--runs N] [NAME...]
+    Time krait beside CPython on start-up and benchmarks/*.py, and print a Markdown table.
+    --pyperformance DIR  also time the core programs of the pyperformance package installed in DIR
+    --krait PATH         time this binary instead of building target/release/krait
+    --runs N             keep the fastest of N runs (default 3)
+    NAME...              only the programs or suites whose name contains one of these
+
+cargo xtask record --python PATH [NAME...]
+    Rewrite tests/diff/**/*.out with what CPython prints.
+    NAME...              only the scripts whose path contains one of these
+";
+
+fn main() -> Result<()> {
+    let mut arguments = Arguments::from_env();
+    if arguments.contains(["-h", "--help"]) {
+        print!("{USAGE}");
+        return Ok(());
+    }
+    match arguments.subcommand()?.as_deref() {
+        Some("bench") => bench::run(arguments),
+        Some("record") => record::run(arguments),
+        _ => bail!("expected a command\n\n{USAGE}"),
+    }
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate lies in crates/")
+}
+
+/// Makes a program's path independent of the working folder; a bare name is left for `PATH` to find.
+fn locate(program: PathBuf) -> Result<PathBuf> {
+    Ok(if program.components().count() > 1 { std::path::absolute(program)? } else { program })
+}
+
+/// The trailing arguments, which narrow a command to the names that contain one of them.
+struct Filter(Vec<String>);
+
+impl Filter {
+    fn new(arguments: Arguments) -> Result<Self> {
+        let words: Vec<String> = arguments.finish().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        if let Some(option) = words.iter().find(|word| word.starts_with('-')) {
+            bail!("unknown option {option}\n\n{USAGE}");
+        }
+        Ok(Self(words))
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        self.0.is_empty() || self.0.iter().any(|word| name.contains(word))
+    }
+}
+
+/// The entries of a folder, sorted.
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// The Python files directly in a folder, sorted.
+fn scripts(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(entries(folder)?.into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "py")).collect())
+}
