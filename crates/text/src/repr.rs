@@ -2,31 +2,37 @@
 //!
 //! Invariant: evaluating the literal gives back the original value.
 
-use unicode_general_category::{GeneralCategory::*, get_general_category};
-
-use crate::{Text, TextBuf};
-
-fn is_printable(c: u32) -> bool {
-    char::from_u32(c).is_some_and(|c| {
-        !matches!(
-            get_general_category(c),
-            Control | Format | PrivateUse | Unassigned | LineSeparator | ParagraphSeparator | SpaceSeparator
-        )
-    })
-}
+use crate::{Text, TextBuf, search, unicode};
 
 /// Python's `repr` of a string.
 pub fn repr(text: Text<'_>) -> TextBuf {
     let mut out = TextBuf::with_capacity(text.len() + 2);
-    push_quoted(&mut out, text, is_printable);
+    push_quoted(&mut out, text, choose_quote(text), unicode::is_printable);
     out
 }
 
-/// Appends `text` in quotes. Code points beyond ASCII are escaped unless `keep` accepts them.
-fn push_quoted(out: &mut TextBuf, text: Text<'_>, keep: fn(u32) -> bool) {
-    let contains = |wanted: u8| text.iter().any(|c| c == wanted.into());
-    let quote = u32::from(if contains(b'\'') && !contains(b'"') { b'"' } else { b'\'' });
-    out.push(quote);
+/// Python's `repr` of bytes.
+pub fn bytes_repr(bytes: &[u8]) -> TextBuf {
+    let mut out = TextBuf::with_capacity(bytes.len() + 3);
+    out.push(b'b'.into());
+    push_quoted(&mut out, Text::Latin1(bytes), choose_quote(Text::Latin1(bytes)), |_| false);
+    out
+}
+
+fn choose_quote(text: Text<'_>) -> u8 {
+    let contains = |quote: u8| search::find_char(text, quote.into()).is_some();
+    if contains(b'\'') && !contains(b'"') { b'"' } else { b'\'' }
+}
+
+fn push_quoted(out: &mut TextBuf, text: Text<'_>, quote: u8, keep: fn(u32) -> bool) {
+    out.push(quote.into());
+    push_escaped(out, text, Some(quote), keep);
+    out.push(quote.into());
+}
+
+/// Appends the inside of a literal. Code points beyond ASCII are escaped unless `keep` accepts them.
+pub fn push_escaped(out: &mut TextBuf, text: Text<'_>, quote: Option<u8>, keep: fn(u32) -> bool) {
+    let quote = quote.map_or(0, u32::from);
     let mut copied = 0;
     for (index, c) in text.iter().enumerate() {
         let plain = if c < 0x7F { c >= 0x20 && c != quote && c != 0x5C } else { c > 0x7F && keep(c) };
@@ -43,7 +49,6 @@ fn push_quoted(out: &mut TextBuf, text: Text<'_>, keep: fn(u32) -> bool) {
         }
     }
     out.push_text(text.slice(copied..));
-    out.push(quote);
 }
 
 /// Appends the shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh` for `c`.

@@ -1,0 +1,143 @@
+//! Finds one text in another.
+//!
+//! Invariant: every search takes time linear in the lengths of the two texts.
+
+use memchr::memmem;
+
+use crate::{Text, Unit, with_units};
+
+/// Below this length, setting up a vectorised search costs more than it saves.
+const SHORT: usize = 64;
+
+/// The index of the first `c`.
+#[inline]
+pub fn find_char(text: Text<'_>, c: u32) -> Option<usize> {
+    match text {
+        Text::Latin1(units) if units.len() < 16 => units.iter().position(|&unit| c == unit.into()),
+        Text::Latin1(units) => memchr::memchr(c.try_into().ok()?, units),
+        Text::Ucs2(units) => find_unit(units, c.try_into().ok()?),
+        Text::Ucs4(units) => find_unit(units, c),
+    }
+}
+
+fn find_unit<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
+    // Testing whole chunks without branches lets the compiler use vector instructions.
+    let lacks = |chunk: &&[U; 16]| !chunk.iter().fold(false, |found, &unit| found | (unit == wanted));
+    let skipped = units.as_chunks().0.iter().take_while(lacks).count() * 16;
+    units[skipped..].iter().position(|&unit| unit == wanted).map(|index| skipped + index)
+}
+
+/// The index of the first occurrence of `needle`.
+#[inline]
+pub fn find(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
+    match needle.len() {
+        1 => find_char(text, needle.get(0)?),
+        _ => find_longer(text, needle),
+    }
+}
+
+fn find_longer(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
+    let Some(first) = needle.get(0) else { return Some(0) };
+    let last_start = text.len().checked_sub(needle.len())?;
+    // Jumping between occurrences of the first code point needs no set-up, and wins while they are rare.
+    let mut start = 0;
+    let mut work = 0;
+    while work <= start / 8 + SHORT {
+        start += find_char(text.slice(start..=last_start), first)?;
+        if text.slice(start..start + needle.len()) == needle {
+            return Some(start);
+        }
+        if start == last_start {
+            return None;
+        }
+        start += 1;
+        work += 8 + needle.len() / 8;
+    }
+    let found = match (text.slice(start..), needle) {
+        (Text::Latin1(text), Text::Latin1(needle)) => memmem::find(text, needle),
+        (text, _) => with_units!(text, units => find_linear(units.iter().map(|unit| unit.code()), needle.iter())),
+    };
+    found.map(|index| start + index)
+}
+
+/// The index of the last occurrence of `needle`.
+pub fn rfind(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
+    let last_start = text.len().checked_sub(needle.len())?;
+    match (text, needle) {
+        _ if needle.is_empty() => Some(last_start),
+        (Text::Latin1(text), Text::Latin1(&[byte])) => memchr::memrchr(byte, text),
+        (Text::Latin1(text), Text::Latin1(needle)) if needle.len() > 8 => memmem::rfind(text, needle),
+        _ if needle.len() <= 8 => {
+            let first = needle.get(0)?;
+            let matches = |start: usize| text.slice(start..start + needle.len()) == needle;
+            with_units!(text, units => (0..=last_start).rfind(|&start| units[start].code() == first && matches(start)))
+        }
+        _ => find_linear(text.iter().rev(), needle.iter().rev()).map(|index| last_start - index),
+    }
+}
+
+/// The Knuth-Morris-Pratt search, for a needle that is not empty.
+fn find_linear(text: impl Iterator<Item = u32>, needle: impl Iterator<Item = u32>) -> Option<usize> {
+    let needle: Vec<u32> = needle.collect();
+    // For each prefix of the needle, the length of its longest proper prefix that is also a suffix.
+    let mut borders = vec![0; needle.len()];
+    let advance = |borders: &[usize], mut matched: usize, c: u32| {
+        while matched > 0 && needle[matched] != c {
+            matched = borders[matched - 1];
+        }
+        matched + usize::from(needle[matched] == c)
+    };
+    for index in 1..needle.len() {
+        borders[index] = advance(&borders, borders[index - 1], needle[index]);
+    }
+    let mut matched = 0;
+    for (index, c) in text.enumerate() {
+        matched = advance(&borders, matched, c);
+        if matched == needle.len() {
+            return Some(index + 1 - matched);
+        }
+    }
+    None
+}
+
+/// The indexes at which `needle` occurs without overlapping. An empty needle occurs at every index, and at the end.
+pub fn find_all<'a>(text: Text<'a>, needle: Text<'a>) -> impl Iterator<Item = usize> + 'a {
+    let finder = match (text, needle) {
+        (Text::Latin1(text), Text::Latin1(needle)) if needle.len() > 1 && text.len() > 4 * SHORT => {
+            Some((Box::new(memmem::Finder::new(needle)), text))
+        }
+        _ => None,
+    };
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let found = start
+            + match &finder {
+                _ if start > text.len() => return None,
+                Some((finder, text)) => finder.find(&text[start..])?,
+                None => find(text.slice(start..), needle)?,
+            };
+        start = found + needle.len().max(1);
+        Some(found)
+    })
+}
+
+/// How often `needle` occurs without overlapping.
+pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
+    match (text, needle.len(), needle.get(0)) {
+        (_, _, None) => text.len() + 1,
+        (Text::Latin1(units), 1, Some(c @ ..=0xFF)) => memchr::memchr_iter(c as u8, units).count(),
+        (_, 1, Some(c)) => with_units!(text, units => units.iter().filter(|unit| unit.code() == c).count()),
+        _ => find_all(text, needle).count(),
+    }
+}
+
+#[inline]
+pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
+    // The first code point settles most tests without a call to compare memory.
+    prefix.is_empty() || (prefix.len() <= text.len() && text.get(0) == prefix.get(0) && text.slice(..prefix.len()) == prefix)
+}
+
+#[inline]
+pub fn ends_with(text: Text<'_>, suffix: Text<'_>) -> bool {
+    text.len().checked_sub(suffix.len()).is_some_and(|start| starts_with(text.slice(start..), suffix))
+}
