@@ -53,7 +53,8 @@ impl Alphabet {
     }
 
     pub fn is_lower(self, text: Text<'_>) -> bool {
-        !text.iter().any(|c| self.has(c, unicode::is_upper_or_title)) && text.iter().any(|c| self.has(c, unicode::is_lower))
+        !text.iter().any(|c| self.has(c, unicode::is_upper_or_title))
+            && text.iter().any(|c| self.has(c, unicode::is_lower))
     }
 
     pub fn is_upper(self, text: Text<'_>) -> bool {
@@ -141,5 +142,6 @@ fn ends_word(text: Text<'_>, index: usize) -> bool {
 
 /// Whether `text` is a Python identifier or keyword.
 pub fn is_identifier(text: Text<'_>) -> bool {
-    text.get(0).is_some_and(unicode::is_identifier_start) && Alphabet::Unicode.all(text, unicode::is_identifier_continue)
+    text.get(0).is_some_and(unicode::is_identifier_start)
+        && Alphabet::Unicode.all(text, unicode::is_identifier_continue)
 }

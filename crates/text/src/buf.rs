@@ -6,7 +6,8 @@
 use std::collections::TryReserveError;
 use std::fmt;
 
-use crate::{Text, Unit, with_units};
+use crate::codec::{Codec, Handler, ascii_prefix_len};
+use crate::{MAX_CHAR, Text, Unit, with_units};
 
 /// An allocation failed, or its size overflowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,23 +57,15 @@ impl TextBuf {
         Self(Storage::Latin1(units))
     }
 
-    /// Decodes UTF-8 in which surrogates may be encoded too. Each malformed byte becomes U+FFFD.
+    /// Decodes UTF-8 in which surrogates may be encoded too. Each malformed sequence becomes U+FFFD.
     pub fn from_wtf8(bytes: &[u8]) -> Self {
         let mut out = Self::with_capacity(bytes.len());
-        let mut rest = bytes;
-        while let Some(chunk) = rest.utf8_chunks().next() {
-            out.push_str(chunk.valid());
-            rest = match rest[chunk.valid().len()..] {
-                [] => &[],
-                [0xED, second @ 0xA0..=0xBF, third @ 0x80..=0xBF, ref rest @ ..] => {
-                    out.push(0xD000 | u32::from(second & 0x3F) << 6 | u32::from(third & 0x3F));
-                    rest
-                }
-                [_, ref rest @ ..] => {
-                    out.push(0xFFFD);
-                    rest
-                }
+        let mut position = 0;
+        while let Err(fault) = Codec::Utf8.decode(bytes, position, true, &mut out) {
+            let mut repair = |handler: Handler| {
+                handler.replace_undecodable(bytes, fault.start..fault.end, Some(Codec::Utf8), &mut out)
             };
+            position = repair(Handler::SurrogatePass).or_else(|| repair(Handler::Replace)).unwrap_or(fault.end);
         }
         out
     }
@@ -138,8 +131,19 @@ impl TextBuf {
         if text.is_ascii() {
             self.push_text(Text::Latin1(text.as_bytes()));
         } else {
-            text.chars().for_each(|c| self.push(c.into()));
+            self.push_non_ascii(text);
         }
+    }
+
+    fn push_non_ascii(&mut self, text: &str) {
+        // The greatest leading byte tells the width, so that the loop below need not check it.
+        let max_char = match text.bytes().fold(0, u8::max) {
+            ..0xC4 => 0xFF,
+            0xC4..0xF0 => 0xFFFF,
+            0xF0.. => MAX_CHAR,
+        };
+        expect_memory(self.widen(max_char).and_then(|()| self.try_reserve(text.chars().count())));
+        with_vec!(&mut self.0, units => extend_from_str(units, text));
     }
 
     #[inline]
@@ -216,6 +220,16 @@ fn extend<U: Unit>(units: &mut Vec<U>, text: Text<'_>) {
     match U::units(text) {
         Some(more) => units.extend_from_slice(more),
         None => with_units!(text, more => units.extend(more.iter().map(|unit| U::narrow(unit.code())))),
+    }
+}
+
+fn extend_from_str<U: Unit>(units: &mut Vec<U>, mut text: &str) {
+    while !text.is_empty() {
+        let (ascii, rest) = text.split_at(ascii_prefix_len(text.as_bytes()));
+        units.extend(ascii.bytes().map(|byte| U::narrow(byte.into())));
+        let mut chars = rest.chars();
+        units.extend(chars.by_ref().take(16).map(|c| U::narrow(c.into())));
+        text = chars.as_str();
     }
 }
 

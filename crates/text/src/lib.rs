@@ -5,6 +5,7 @@
 
 mod alphabet;
 mod buf;
+pub mod codec;
 pub mod edit;
 mod error;
 pub mod format;
@@ -16,8 +17,8 @@ mod unit;
 mod view;
 
 pub use alphabet::{Alphabet, Recase, is_identifier, recase_ascii};
-pub use error::Error;
 pub use buf::{NoMemory, TextBuf};
+pub use error::Error;
 pub use repr::{bytes_repr, escape_non_ascii, push_escape, push_escaped, repr};
 pub use unit::Unit;
 pub use view::{Chars, Text};
@@ -29,4 +30,16 @@ pub const MAX_CHAR: u32 = 0x10_FFFF;
 #[inline]
 pub const fn is_surrogate(c: u32) -> bool {
     c & !0x7FF == 0xD800
+}
+
+/// The code point that a UTF-16 pair stands for.
+#[inline]
+pub const fn join_surrogates(high: u32, low: u32) -> u32 {
+    0x1_0000 + ((high & 0x3FF) << 10 | low & 0x3FF)
+}
+
+/// The UTF-16 pair for `c`, if it needs one.
+#[inline]
+pub fn split_surrogates(c: u32) -> Option<[u32; 2]> {
+    c.checked_sub(0x1_0000).map(|offset| [0xD800 | offset >> 10, 0xDC00 | offset & 0x3FF])
 }

@@ -134,7 +134,8 @@ pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
 #[inline]
 pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
     // The first code point settles most tests without a call to compare memory.
-    prefix.is_empty() || (prefix.len() <= text.len() && text.get(0) == prefix.get(0) && text.slice(..prefix.len()) == prefix)
+    prefix.is_empty()
+        || (prefix.len() <= text.len() && text.get(0) == prefix.get(0) && text.slice(..prefix.len()) == prefix)
 }
 
 #[inline]

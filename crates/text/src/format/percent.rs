@@ -147,7 +147,8 @@ impl Directive<'_> {
         if precision > digits.len() || spec.kind == 'X' {
             padded.try_reserve_exact(precision.max(digits.len())).map_err(NoMemory::from)?;
             padded.resize(precision.saturating_sub(digits.len()), b'0');
-            padded.extend(digits.iter().map(|digit| if spec.kind == 'X' { digit.to_ascii_uppercase() } else { *digit }));
+            padded
+                .extend(digits.iter().map(|digit| if spec.kind == 'X' { digit.to_ascii_uppercase() } else { *digit }));
         }
         let whole = if padded.is_empty() { digits } else { &padded };
         Ok(Number { negative, prefix, whole, rest: &[] }.write(out, &spec, None)?)

@@ -44,7 +44,9 @@ pub fn small_digits(buffer: &mut [u8; 64], mut magnitude: u64, radix: u32) -> &[
 /// Appends a machine integer, in any presentation type.
 pub fn format_small_int(out: &mut TextBuf, value: i64, spec: &Spec, locale: Option<&Locale>) -> Result<(), Error> {
     match spec.radix() {
-        Some(radix) => format_int(out, value < 0, small_digits(&mut [0; 64], value.unsigned_abs(), radix), spec, locale),
+        Some(radix) => {
+            format_int(out, value < 0, small_digits(&mut [0; 64], value.unsigned_abs(), radix), spec, locale)
+        }
         None => format_float(out, value as f64, spec, locale),
     }
 }

@@ -91,7 +91,8 @@ pub fn lookup(name: &str) -> Option<Named> {
     let place = order.binary_search_by(|row| spell(u16_at(row, 0).into()).cmp(&name)).ok()?;
     let code = fields(&rows()[usize::from(u16_at(ORDER, place))]).0;
     let Some(alias) = code.checked_sub(MAX_CHAR + 1) else { return Some(Named::Char(code)) };
-    let chars: Vec<_> = (0..4).map(|part| u32_at(ALIASES, alias as usize * 4 + part)).filter(|&c| c <= MAX_CHAR).collect();
+    let chars: Vec<_> =
+        (0..4).map(|part| u32_at(ALIASES, alias as usize * 4 + part)).filter(|&c| c <= MAX_CHAR).collect();
     Some(if let [c] = chars[..] { Named::Alias(c) } else { Named::Sequence(chars) })
 }
 
