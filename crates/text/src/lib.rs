@@ -4,11 +4,13 @@
 #![forbid(unsafe_code)]
 
 mod alphabet;
+pub mod binary;
 mod buf;
 pub mod codec;
 pub mod edit;
 mod error;
 pub mod format;
+pub mod json;
 mod repr;
 pub mod search;
 pub mod split;

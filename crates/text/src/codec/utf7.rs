@@ -3,13 +3,8 @@
 //! Invariant: decoding stops and resumes only outside a base-64 section.
 
 use super::{Fault, fault};
+use crate::binary::base64::{ALPHABET, value_of};
 use crate::{Text, TextBuf, join_surrogates, split_surrogates};
-
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-fn sextet(byte: u8) -> Option<u32> {
-    memchr::memchr(byte, BASE64).map(|value| value as u32)
-}
 
 pub(super) fn decode(input: &[u8], mut position: usize, is_final: bool, out: &mut TextBuf) -> Result<usize, Fault> {
     loop {
@@ -20,7 +15,7 @@ pub(super) fn decode(input: &[u8], mut position: usize, is_final: bool, out: &mu
                 position += 2;
             }
             [b'+', ref rest @ ..] => {
-                let len = rest.iter().map_while(|&byte| sextet(byte)).count();
+                let len = rest.iter().map_while(|&byte| value_of(byte)).count();
                 if len == rest.len() && !is_final {
                     return Ok(position);
                 }
@@ -38,8 +33,8 @@ pub(super) fn decode(input: &[u8], mut position: usize, is_final: bool, out: &mu
 /// Decodes the base-64 section whose plus sign is at `start`, and returns the position after it.
 fn decode_section(input: &[u8], start: usize, end: usize, out: &mut TextBuf) -> Result<usize, Fault> {
     let (mut bits, mut count, mut high) = (0, 0, None);
-    for value in input[start + 1..end].iter().filter_map(|&byte| sextet(byte)) {
-        (bits, count) = (bits << 6 | value, count + 6);
+    for value in input[start + 1..end].iter().filter_map(|&byte| value_of(byte)) {
+        (bits, count) = (bits << 6 | u32::from(value), count + 6);
         if count >= 16 {
             count -= 16;
             let unit = bits >> count;
@@ -86,13 +81,13 @@ pub(super) fn encode(text: Text<'_>, out: &mut Vec<u8>) {
             };
             while count >= 6 {
                 count -= 6;
-                out.push(BASE64[(bits >> count) as usize & 63]);
+                out.push(ALPHABET[(bits >> count) as usize & 63]);
             }
         }
         if count > 0 {
-            out.push(BASE64[(bits << (6 - count)) as usize & 63]);
+            out.push(ALPHABET[(bits << (6 - count)) as usize & 63]);
         }
-        if chars.peek().is_none_or(|&next| next == b'-'.into() || sextet(next as u8).is_some()) {
+        if chars.peek().is_none_or(|&next| next == b'-'.into() || value_of(next as u8).is_some()) {
             out.push(b'-');
         }
     }
