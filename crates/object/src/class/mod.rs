@@ -1,0 +1,53 @@
+//! Classes: their layout and state, slots, attribute lookup, and the attributes of instances.
+
+pub mod attributes;
+mod create;
+mod definition;
+mod hierarchy;
+mod lookup;
+pub mod shape;
+mod slots;
+mod trampolines;
+mod type_object;
+
+pub use create::new_class;
+pub use definition::{ClassDef, Payload, StaticType, extend};
+pub use slots::{Slot, SlotFn, Slots};
+pub use type_object::{Type, TypeState};
+
+/// The bits of `__flags__`, which are CPython's.
+pub mod flags {
+    pub const WEAKREFABLE: u64 = 1 << 3;
+    pub const HAS_DICT: u64 = 1 << 4;
+    pub const SEQUENCE: u64 = 1 << 5;
+    pub const MAPPING: u64 = 1 << 6;
+    pub const IMMUTABLE: u64 = 1 << 8;
+    pub const HEAP_TYPE: u64 = 1 << 9;
+    pub const BASE_TYPE: u64 = 1 << 10;
+    pub const READY: u64 = 1 << 12;
+    pub const COLLECTABLE: u64 = 1 << 14;
+    /// Binding an instance of this class as a method only puts the receiver before the arguments.
+    pub const METHOD_DESCRIPTOR: u64 = 1 << 17;
+    pub const ABSTRACT: u64 = 1 << 20;
+    pub const MATCH_SELF: u64 = 1 << 22;
+    /// Instances end in a tail of their own length, so subclasses cannot add members.
+    pub const HAS_TAIL: u64 = 1 << 23;
+    pub const INT: u64 = 1 << 24;
+    pub const LIST: u64 = 1 << 25;
+    pub const TUPLE: u64 = 1 << 26;
+    pub const BYTES: u64 = 1 << 27;
+    pub const STR: u64 = 1 << 28;
+    pub const DICT: u64 = 1 << 29;
+    pub const EXCEPTION: u64 = 1 << 30;
+    pub const TYPE: u64 = 1 << 31;
+    /// Bits that mark all subclasses of one builtin class.
+    pub const FAMILIES: u64 = 0xff << 24;
+    pub const INHERITED: u64 =
+        WEAKREFABLE | HAS_DICT | SEQUENCE | MAPPING | COLLECTABLE | MATCH_SELF | HAS_TAIL | FAMILIES;
+
+    /// Adds the flags that follow from a builtin class's declared ones and its payload.
+    pub const fn complete<T: crate::memory::trace::Trace>(declared: u64) -> u64 {
+        let collectable = T::HOLDS_OBJECTS || declared & (HAS_DICT | WEAKREFABLE) != 0;
+        declared | IMMUTABLE | if collectable { COLLECTABLE } else { 0 }
+    }
+}

@@ -1,0 +1,267 @@
+//! The generational cycle collector.
+//!
+//! A generation's objects whose counts exceed the references from within it are held from
+//! outside. They, and all that they reach, live; the rest is garbage. The collector runs only at
+//! polls and on request, never during a borrow.
+
+use std::cell::{Cell, RefCell};
+
+use super::cell::{Locked, NoPython};
+use super::release::finalize;
+use super::trace::Visitor;
+use super::tracking::{self, FINALIZED, UNTRACKED, WEAKLY_REFERENCED, mark, mark_of, objects};
+use super::weak::WeakLink;
+use crate::class::attributes::Attributes;
+use crate::class::flags;
+use crate::prelude::*;
+use crate::value::Word;
+
+const FLAG_BITS: u32 = FINALIZED | WEAKLY_REFERENCED;
+/// One reference, in the bits of a mark above its flags.
+const ONE: u32 = FLAG_BITS + 1;
+
+#[derive(Clone, Copy, Default)]
+pub struct Statistics {
+    pub collections: usize,
+    pub collected: usize,
+}
+
+/// Told of each collection's phase (`start` or `stop`), generation and number of objects freed.
+pub type Observer = fn(&str, usize, usize);
+
+pub struct Collector {
+    pub enabled: Cell<bool>,
+    pub thresholds: Cell<[usize; 3]>,
+    pub statistics: RefCell<[Statistics; 3]>,
+    pub observer: Cell<Option<Observer>>,
+    running: Cell<bool>,
+    /// Where in the table the young, middle and old generations start.
+    starts: Cell<[usize; 3]>,
+    /// Collections of the young generation since the last of the middle one.
+    young_collections: Cell<usize>,
+    /// The table's length after the last full collection.
+    long_lived: Cell<usize>,
+}
+
+// SAFETY: only the interpreter's polls and the `gc` module, which hold the lock, touch it.
+pub static COLLECTOR: Locked<Collector> = unsafe {
+    Locked::new(Collector {
+        enabled: Cell::new(true),
+        thresholds: Cell::new([2000, 10, 10]),
+        statistics: RefCell::new([Statistics { collections: 0, collected: 0 }; 3]),
+        observer: Cell::new(None),
+        running: Cell::new(false),
+        starts: Cell::new([0; 3]),
+        young_collections: Cell::new(0),
+        long_lived: Cell::new(0),
+    })
+};
+
+/// Visits every reference that an object owns.
+pub fn trace_object(object: &Obj, visit: &mut Visitor<'_>) {
+    let Some(header) = object.header() else { return };
+    let class = header.class();
+    if class.has(flags::HEAP_TYPE) {
+        visit(class.as_obj());
+    }
+    object.members().iter().for_each(|member| member.trace(visit));
+    if let Some(attributes) = Attributes::of_object(object) {
+        attributes.trace(visit);
+    }
+    // SAFETY: the class describes this object's payload.
+    unsafe { (class.state().payload.trace)(header, visit) };
+}
+
+fn clear_object(object: &Obj) {
+    object.members().iter().for_each(|member| member.set(None));
+    if let Some(attributes) = Attributes::of_object(object) {
+        attributes.clear();
+    }
+    // SAFETY: tracked objects are on the heap, and the class describes the payload.
+    unsafe { (object.class().state().payload.clear)(object.word().pointer()) };
+}
+
+/// Closes the holes in the table from `start` on, and returns the new length.
+fn compact(start: usize) -> usize {
+    // SAFETY: nothing is allocated or freed here, and every entry that is not a hole is alive.
+    unsafe {
+        let objects = objects();
+        let mut end = start.min(objects.len());
+        for position in end..objects.len() {
+            let object = objects[position];
+            if !object.is_null() {
+                objects[end] = object;
+                mark(object).position.set(end as u32);
+                end += 1;
+            }
+        }
+        objects.truncate(end);
+        end
+    }
+}
+
+/// Finds the tracked objects from `start` on that nothing else holds. Each has `held` references
+/// that belong to the collector.
+fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
+    let length = compact(start);
+    let start = start.min(length);
+    // SAFETY: tracing allocates and frees no objects, and the table has no holes from `start` on.
+    unsafe {
+        let candidates: &[Obj] = std::slice::from_raw_parts(objects().as_ptr().add(start).cast(), length - start);
+        let candidate = |object: &Obj| {
+            let mark = mark_of(object)?;
+            (start..length).contains(&(mark.position.get() as usize)).then(|| &*std::ptr::from_ref(&mark.bits))
+        };
+        let own_bits = |object: &Obj| &mark(object.word().pointer()).bits;
+        for object in candidates {
+            // A count too large for the mark saturates far above any number of references found.
+            let count = ((*object.word().pointer()).count.get() - held).min(u32::MAX / ONE);
+            own_bits(object).set((own_bits(object).get() & FLAG_BITS) | (count * ONE));
+        }
+        for object in candidates {
+            let mut may_be_in_cycle = object.exact::<Tuple>().is_none();
+            trace_object(object, &mut |child| {
+                may_be_in_cycle |= tracking::is_tracked(child);
+                if let Some(bits) = candidate(child) {
+                    bits.set(bits.get().wrapping_sub(ONE));
+                }
+            });
+            if !may_be_in_cycle && held == 0 {
+                // It stays in the table for this pass only.
+                mark(object.word().pointer()).position.set(UNTRACKED);
+            }
+        }
+        let mut pending: Vec<Word> = Vec::new();
+        for (position, object) in (start..).zip(candidates) {
+            if mark(object.word().pointer()).position.get() == UNTRACKED || own_bits(object).get() < ONE {
+                continue;
+            }
+            pending.push(object.word());
+            while let Some(live) = pending.pop() {
+                trace_object(Obj::borrow_word(&live), &mut |child| {
+                    if let Some(bits) = candidate(child).filter(|bits| bits.get() < ONE) {
+                        bits.set(bits.get() | ONE);
+                        // Later objects are traced when the scan reaches them.
+                        if (mark(child.word().pointer()).position.get() as usize) < position {
+                            pending.push(child.word());
+                        }
+                    }
+                });
+            }
+        }
+        let mut unreachable = Vec::new();
+        for entry in &mut objects()[start..] {
+            if mark(*entry).position.get() == UNTRACKED {
+                *entry = std::ptr::null_mut();
+            } else if mark(*entry).bits.get() < ONE {
+                unreachable.push(Obj::from_word(Word::from_pointer(*entry).retain()));
+            }
+        }
+        unreachable
+    }
+}
+
+/// Clears weak references into the garbage, and runs the callbacks of those that live on.
+fn clear_weak_references(garbage: &[Obj]) {
+    garbage.iter().filter_map(Obj::cast::<WeakLink>).for_each(|link| link.detach());
+    let weakly_referenced =
+        |object: &&Obj| mark_of(object).is_some_and(|mark| mark.bits.get() & WEAKLY_REFERENCED != 0);
+    let waiting: Vec<_> = garbage.iter().filter(weakly_referenced).map(WeakLink::detach_all).collect();
+    waiting.iter().flatten().for_each(WeakLink::run_callback);
+}
+
+fn free_garbage(mut garbage: Vec<Obj>) -> usize {
+    clear_weak_references(&garbage);
+    if garbage.iter().any(|object| object.class().slots().del().is_some()) {
+        garbage.iter().for_each(finalize);
+        // Finalizers may have revived some: move the garbage to the table's end and look again.
+        // SAFETY: our handles keep these collectable objects alive.
+        let start = unsafe {
+            garbage.iter().for_each(|object| tracking::untrack(object.word().pointer()));
+            let start = objects().len();
+            garbage.iter().for_each(|object| tracking::track(object.word().pointer()));
+            start
+        };
+        garbage = find_unreachable(start, 1);
+        garbage.iter().for_each(|object| drop(WeakLink::detach_all(object)));
+    }
+    garbage.iter().for_each(clear_object);
+    garbage.len()
+}
+
+impl Collector {
+    /// Collects a generation (0 to 2) and the younger ones, and returns the number of objects freed.
+    pub fn collect(&self, generation: usize) -> usize {
+        if NoPython::in_force() || self.running.replace(true) {
+            return 0;
+        }
+        let observer = self.observer.get().unwrap_or(|_, _, _| ());
+        observer("start", generation, 0);
+        let mut starts = self.starts.get();
+        let collected = free_garbage(find_unreachable(starts[generation], 0));
+        let length = compact(starts[generation]);
+        starts[..=generation.min(1)].fill(length);
+        self.starts.set(starts.map(|start| start.min(length)));
+        self.young_collections.set(if generation == 0 { self.young_collections.get() + 1 } else { 0 });
+        if generation == 2 {
+            self.long_lived.set(length);
+        }
+        let mut statistics = self.statistics.borrow_mut();
+        statistics[generation].collections += 1;
+        statistics[generation].collected += collected;
+        drop(statistics);
+        self.schedule(length, 0);
+        observer("stop", generation, collected);
+        self.running.set(false);
+        collected
+    }
+
+    fn schedule(&self, length: usize, young: usize) {
+        let threshold = self.thresholds.get()[0].min(1 << 20);
+        tracking::set_limit(
+            length + threshold.saturating_sub(young).max(if self.enabled.get() { 1 } else { young + 256 }),
+        );
+    }
+
+    /// Answers a poll: collects if enough new objects are still alive.
+    pub fn collect_if_due(&self) {
+        let [threshold, young_per_middle, _] = self.thresholds.get();
+        let mut starts = self.starts.get();
+        let length = compact(starts[0]);
+        starts = starts.map(|start| start.min(length));
+        self.starts.set(starts);
+        let young = length - starts[0];
+        if !self.enabled.get() || threshold == 0 || self.running.get() {
+            return tracking::set_limit(length + young.max(2000));
+        }
+        // Short of the threshold, leave room enough that compacting stays cheap per object.
+        if young < threshold - threshold / 4 {
+            return self.schedule(length, young);
+        }
+        let generation = match self.young_collections.get() >= young_per_middle {
+            false => 0,
+            // Waiting for the old generation to double keeps the total work linear.
+            true if starts[1] > 2 * self.long_lived.get() + 20 * threshold => 2,
+            true => 1,
+        };
+        self.collect(generation);
+    }
+
+    /// New objects since the last collection, and young collections since the last older one.
+    pub fn counts(&self) -> [usize; 3] {
+        [self.tracked(Some(0)).len(), self.young_collections.get(), 0]
+    }
+
+    /// The tracked objects of one generation, or of all.
+    pub fn tracked(&self, generation: Option<usize>) -> Vec<Obj> {
+        let starts = self.starts.get();
+        let start = generation.map_or(0, |generation| starts[generation]);
+        let end =
+            generation.and_then(|generation| generation.checked_sub(1)).map_or(usize::MAX, |younger| starts[younger]);
+        // SAFETY: entries that are not holes are alive, and cloning them frees nothing.
+        unsafe {
+            let entries = objects().iter().take(end).skip(start).filter(|entry| !entry.is_null());
+            entries.map(|&entry| Obj::from_word(Word::from_pointer(entry).retain())).collect()
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Weak references, kept in a side table so that other objects pay nothing for them.
+//!
+//! Invariant: a link is in the table, under its referent's address, exactly while it has a referent.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::null_mut;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+
+use super::cell::{Field, Locked};
+use super::release::outside_release;
+use super::tracking::{self, WEAKLY_REFERENCED};
+use crate::class::flags;
+use crate::prelude::*;
+use crate::value::{Header, Word};
+
+/// The part that weak references and proxies share.
+#[py_class("weakref._Link", no_methods)]
+#[derive(Default)]
+pub struct WeakLink {
+    referent: Cell<*mut Header>,
+    /// Neighbours in the referent's list, newest first.
+    newer: Cell<*const WeakLink>,
+    older: Cell<*const WeakLink>,
+    pub callback: Field<Option<Obj>>,
+}
+
+type Table = HashMap<*mut Header, *const WeakLink, FixedState>;
+
+// SAFETY: only operations on objects, which need the lock, touch it.
+static NEWEST: Locked<RefCell<Table>> =
+    unsafe { Locked::new(RefCell::new(HashMap::with_hasher(FixedState::with_seed(0)))) };
+
+impl WeakLink {
+    /// Points a new link at its referent. `link` is any object whose payload starts with a `WeakLink`.
+    pub fn attach(link: &Ref<Self>, referent: &Obj, callback: Option<Obj>) -> PyResult<()> {
+        if !referent.class().has(flags::WEAKREFABLE) {
+            return Err(type_error!("cannot create weak reference to '{}' object", referent.class().name()));
+        }
+        link.detach();
+        if let Some(mark) = tracking::mark_of(referent) {
+            mark.bits.set(mark.bits.get() | WEAKLY_REFERENCED);
+        }
+        link.referent.set(referent.word().pointer());
+        let this = std::ptr::from_ref::<Self>(link);
+        if let Some(older) = NEWEST.borrow_mut().insert(link.referent.get(), this) {
+            link.older.set(older);
+            // SAFETY: links in the table are alive.
+            unsafe { (*older).newer.set(this) };
+        }
+        link.callback.set(callback);
+        Ok(())
+    }
+
+    /// The referent, while it lives.
+    #[inline]
+    pub fn referent(&self) -> Option<Obj> {
+        // SAFETY: a referent clears its links before it is freed; while that is postponed, its count is zero.
+        unsafe {
+            let referent = self.referent.get().as_ref()?;
+            (referent.count.get() != 0).then(|| Obj::from_word(Word::from_pointer(referent).retain()))
+        }
+    }
+
+    pub(super) fn detach(&self) {
+        let referent = self.referent.replace(null_mut());
+        if referent.is_null() {
+            return;
+        }
+        let (newer, older) = (self.newer.replace(null_mut()), self.older.replace(null_mut()));
+        // SAFETY: links in a list are alive.
+        unsafe {
+            if let Some(older) = older.as_ref() {
+                older.newer.set(newer);
+            }
+            match newer.as_ref() {
+                Some(newer) => newer.older.set(older),
+                None if older.is_null() => drop(NEWEST.borrow_mut().remove(&referent)),
+                None => drop(NEWEST.borrow_mut().insert(referent, older)),
+            }
+        }
+    }
+
+    /// The live links to an object, newest first.
+    pub fn links_to(referent: &Obj) -> impl Iterator<Item = Ref<Self>> + use<> {
+        let mut found = Vec::new();
+        let mut next = NEWEST.borrow().get(&referent.word().pointer()).copied().unwrap_or_default();
+        // SAFETY: links in a list lie in allocated objects; those with a count of zero are left out.
+        unsafe {
+            while let Some(link) = next.as_ref() {
+                if (*next.cast::<Header>().sub(1)).count.get() != 0 {
+                    found.push(Ref::from_payload(link));
+                }
+                next = link.older.get();
+            }
+        }
+        found.into_iter()
+    }
+
+    /// Clears all links to an object, and returns those that have a callback to run.
+    pub(super) fn detach_all(referent: &Obj) -> Vec<Ref<Self>> {
+        let waiting = Self::links_to(referent).filter(|link| link.callback.is_some()).collect();
+        let newest = || NEWEST.borrow().get(&referent.word().pointer()).copied();
+        while let Some(link) = newest() {
+            // SAFETY: links in the table are allocated.
+            unsafe { (*link).detach() };
+        }
+        if let Some(mark) = tracking::mark_of(referent) {
+            mark.bits.set(mark.bits.get() & !WEAKLY_REFERENCED);
+        }
+        waiting
+    }
+
+    pub(super) fn run_callback(link: &Ref<Self>) {
+        if let Some(callback) = link.callback.take()
+            && let Err(error) = callback.call1(link.as_obj())
+        {
+            interpreter().report_unraisable(error, "Exception ignored while calling weakref callback", Some(&callback));
+        }
+    }
+}
+
+impl Drop for WeakLink {
+    fn drop(&mut self) {
+        self.detach();
+    }
+}
+
+/// # Safety
+/// The object must still be allocated.
+#[cold]
+pub(super) unsafe fn referent_died(object: *mut Header) {
+    let word = Word::from_pointer(object);
+    // SAFETY: the borrowed handle is used only for its address and its mark.
+    let waiting = WeakLink::detach_all(unsafe { Obj::borrow_word(&word) });
+    if !waiting.is_empty() {
+        outside_release(|| waiting.iter().for_each(WeakLink::run_callback));
+    }
+}

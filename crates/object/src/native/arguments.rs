@@ -1,0 +1,93 @@
+//! The arguments of a call, borrowed from the caller.
+
+use crate::prelude::*;
+
+/// Positional values, then keyword values, with a tuple that names the latter.
+#[derive(Clone, Copy)]
+pub struct Args<'a> {
+    values: &'a [Obj],
+    /// Not empty, and no longer than `values`.
+    names: Option<&'a Tuple>,
+}
+
+impl<'a> Args<'a> {
+    #[inline(always)]
+    pub fn new(values: &'a [Obj], names: Option<&'a Tuple>) -> Self {
+        Self { values, names: names.filter(|names| names.len().wrapping_sub(1) < values.len()) }
+    }
+
+    #[inline(always)]
+    pub fn positional(values: &'a [Obj]) -> Self {
+        Self { values, names: None }
+    }
+
+    #[inline(always)]
+    pub fn one(value: &'a Obj) -> Self {
+        Self::positional(std::slice::from_ref(value))
+    }
+
+    /// The positional values and then the keyword ones.
+    #[inline(always)]
+    pub fn all(self) -> &'a [Obj] {
+        self.values
+    }
+
+    #[inline(always)]
+    pub fn names(self) -> Option<&'a Tuple> {
+        self.names
+    }
+
+    /// The positional values.
+    #[inline(always)]
+    pub fn values(self) -> &'a [Obj] {
+        self.names.map_or(self.values, |names| &self.values[..self.values.len() - names.len()])
+    }
+
+    #[inline]
+    pub fn keywords(self) -> Keywords<'a> {
+        Keywords {
+            names: self.names.map_or(&[], Tuple::as_slice),
+            values: &self.values[self.values().len()..],
+            taken: "",
+        }
+    }
+
+    /// The first positional value, and the other arguments.
+    #[inline(always)]
+    pub fn split_first(self) -> Option<(&'a Obj, Self)> {
+        Some((self.values().first()?, Self { values: &self.values[1..], names: self.names }))
+    }
+
+    /// The positional values of a call to a function that takes no keywords.
+    #[inline]
+    pub fn without_keywords(self, function: &str) -> PyResult<&'a [Obj]> {
+        if self.names.is_none() { Ok(self.values) } else { Err(type_error!("{function}() takes no keyword arguments")) }
+    }
+}
+
+/// The keyword arguments that no parameter took: `**kwargs`.
+#[derive(Clone, Copy)]
+pub struct Keywords<'a> {
+    names: &'a [Obj],
+    values: &'a [Obj],
+    /// The names of the parameters, separated by spaces.
+    pub(super) taken: &'static str,
+}
+
+impl<'a> Keywords<'a> {
+    pub fn iter(self) -> impl Iterator<Item = (&'a Ref<Str>, &'a Obj)> {
+        let pairs = self.names.iter().zip(self.values).filter_map(|(name, value)| Some((name.cast::<Str>()?, value)));
+        pairs.filter(move |(name, _)| !self.taken.split_whitespace().any(|taken| name.eq_str(taken)))
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.names.is_empty() || self.iter().next().is_none()
+    }
+
+    pub fn to_dict(self) -> PyResult<Ref<Dict>> {
+        let dict = Dict::new();
+        self.iter().try_for_each(|(name, value)| dict.set(name.to_obj(), value.clone()))?;
+        Ok(dict)
+    }
+}

@@ -1,0 +1,178 @@
+//! Comparison, truth and hashing.
+
+use std::cmp::Ordering;
+
+use krait_numeric::hash::{hash_f64, hash_i64};
+
+use crate::prelude::*;
+
+/// In the order of CPython's `Py_LT` to `Py_GE`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u8)]
+pub enum CompareOp {
+    Lt,
+    Le,
+    Eq,
+    Ne,
+    Gt,
+    Ge,
+}
+
+impl CompareOp {
+    pub const ALL: [Self; 6] = [Self::Lt, Self::Le, Self::Eq, Self::Ne, Self::Gt, Self::Ge];
+
+    /// The operator that gives the same answer with the operands exchanged.
+    pub const fn swapped(self) -> Self {
+        [Self::Gt, Self::Ge, Self::Eq, Self::Ne, Self::Lt, Self::Le][self as usize]
+    }
+
+    pub fn symbol(self) -> &'static str {
+        ["<", "<=", "==", "!=", ">", ">="][self as usize]
+    }
+
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne)
+    }
+
+    pub fn method_name(self) -> &'static Ref<Str> {
+        match self {
+            Self::Lt => name!("__lt__"),
+            Self::Le => name!("__le__"),
+            Self::Eq => name!("__eq__"),
+            Self::Ne => name!("__ne__"),
+            Self::Gt => name!("__gt__"),
+            Self::Ge => name!("__ge__"),
+        }
+    }
+
+    #[inline(always)]
+    pub fn apply<T: PartialOrd>(self, left: T, right: T) -> bool {
+        match self {
+            Self::Lt => left < right,
+            Self::Le => left <= right,
+            Self::Eq => left == right,
+            Self::Ne => left != right,
+            Self::Gt => left > right,
+            Self::Ge => left >= right,
+        }
+    }
+
+    /// Whether the operator holds for operands in this order; `None` is for NaN.
+    #[inline(always)]
+    pub fn holds(self, order: impl Into<Option<Ordering>>) -> bool {
+        order.into().map_or(self == Self::Ne, |order| self.apply(order, Ordering::Equal))
+    }
+}
+
+impl Obj {
+    /// `self < other` and the like.
+    pub fn rich_compare(&self, other: &Self, op: CompareOp) -> PyResult<Self> {
+        thread().check_stack()?;
+        let (left, right) = (self.class(), other.class());
+        let attempts = [(self, other, op), (other, self, op.swapped())];
+        let right_first = !left.is(right) && right.is_subclass(left);
+        for turn in [right_first, !right_first] {
+            let (this, other, op) = attempts[usize::from(turn)];
+            if let Some(compare) = this.class().slots().compare() {
+                let result = compare(this, other, op)?;
+                if !result.is_not_implemented() {
+                    return Ok(result);
+                }
+            }
+        }
+        if op.is_equality() {
+            return Ok(Self::bool(self.is(other) == (op == CompareOp::Eq)));
+        }
+        Err(type_error!(
+            "'{}' not supported between instances of '{}' and '{}'",
+            op.symbol(),
+            left.name(),
+            right.name()
+        ))
+    }
+
+    /// The truth of a comparison.
+    #[inline]
+    pub fn compare(&self, other: &Self, op: CompareOp) -> PyResult<bool> {
+        let (left, right) = (self.word(), other.word());
+        if left.is_int() && right.is_int() {
+            return Ok(op.apply(left.int(), right.int()));
+        }
+        if left.is_float() && right.is_float() {
+            return Ok(op.apply(left.float(), right.float()));
+        }
+        self.rich_compare(other, op)?.is_true()
+    }
+
+    /// Equality as containers test it: an object equals itself.
+    #[inline(always)]
+    pub fn equals(&self, other: &Self) -> PyResult<bool> {
+        if self.is(other) {
+            return Ok(true);
+        }
+        if self.word().is_int() && other.word().is_int() { Ok(false) } else { self.equals_another(other) }
+    }
+
+    fn equals_another(&self, other: &Self) -> PyResult<bool> {
+        if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
+            return Ok(left.equals(right));
+        }
+        if let Some((left, right)) = self.exact::<Tuple>().zip(other.exact::<Tuple>()) {
+            thread().check_stack()?;
+            for (left, right) in left.iter().zip(right.iter()) {
+                if !left.equals(right)? {
+                    return Ok(false);
+                }
+            }
+            return Ok(left.len() == right.len());
+        }
+        self.compare(other, CompareOp::Eq)
+    }
+
+    /// `bool(self)`.
+    #[inline]
+    pub fn is_true(&self) -> PyResult<bool> {
+        self.as_bool().map_or_else(|| self.truth_by_class(), Ok)
+    }
+
+    fn truth_by_class(&self) -> PyResult<bool> {
+        let slots = self.class().slots();
+        match (slots.bool(), slots.len()) {
+            (Some(truth), _) => truth(self),
+            (None, Some(length)) => Ok(length(self)? != 0),
+            (None, None) => Ok(true),
+        }
+    }
+
+    /// `hash(self)`.
+    #[inline(always)]
+    pub fn hash(&self) -> PyResult<i64> {
+        match (self.small_int(), self.exact::<Str>()) {
+            (Some(value), _) => Ok(hash_i64(value)),
+            (_, Some(string)) => Ok(string.hash()),
+            _ => self.hash_by_class(),
+        }
+    }
+
+    fn hash_by_class(&self) -> PyResult<i64> {
+        if self.word().is_float() {
+            return Ok(hash_f64(self.word().float()));
+        }
+        self.class().slots().hash().ok_or_else(|| type_error!("unhashable type: '{}'", self.class().name()))?(self)
+    }
+
+    pub fn identity_hash(&self) -> i64 {
+        (self.id() >> 3) as i64
+    }
+
+    /// Rewords a `TypeError` from hashing this object as a "dict key" or a "set element".
+    #[cold]
+    pub fn explain_unhashable(&self, error: Exc, role: &str) -> Exc {
+        match error.as_obj().str() {
+            Ok(reason) if error.as_obj().class().is(exc::TypeError.class()) => {
+                type_error!("cannot use '{}' as a {role} ({reason})", self.class().full_name())
+            }
+            _ => error,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! What belongs to the interpreter and to each thread, and the lock that orders them.
+
+mod interpreter;
+pub mod lock;
+pub mod poll;
+mod thread;
+
+pub use interpreter::{Interpreter, Services, interpreter};
+pub use lock::without_lock;
+pub use thread::{Thread, thread};

@@ -1,0 +1,476 @@
+//! Dicts: compact and ordered. One can also be a view of an instance's attributes.
+//!
+//! Invariant: while `version` is not zero, the set of keys and the address of each value are
+//! what they were when it was issued. No version is issued twice.
+
+use std::cell::Cell;
+
+use krait_numeric::hash::hash_i64;
+
+use super::dict_table::{Entry, Table, is_simple_key};
+use crate::class::attributes::Attributes;
+use crate::memory::cell::Locked;
+use crate::memory::trace::Visitor;
+use crate::prelude::*;
+use crate::value::Word;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Simple,
+    General,
+    /// The table's index pointer holds the address of the attributes instead.
+    View,
+}
+
+/// A mutable mapping that keeps its keys in the order they were added.
+#[py_class("dict", subclassable, mapping, no_methods, manual_trace, flags = flags::DICT | flags::MATCH_SELF)]
+pub struct Dict {
+    used: Cell<usize>,
+    table: Table,
+    version: Cell<u32>,
+    form: Cell<Form>,
+}
+
+// SAFETY: only filling caches, which needs the lock, touches it.
+static LAST_VERSION: Locked<Cell<u32>> = unsafe { Locked::new(Cell::new(0)) };
+
+impl Default for Dict {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { used: Cell::new(0), table: Table::empty(), version: Cell::new(0), form: Cell::new(Form::Simple) }
+    }
+}
+
+/// Hashes a key, and words the error as a dict does.
+#[inline(always)]
+fn hash_key(key: &Obj) -> PyResult<i64> {
+    key.hash().map_err(|error| key.explain_unhashable(error, "dict key"))
+}
+
+impl Dict {
+    #[inline]
+    pub fn new() -> Ref<Self> {
+        Ref::new(Self::default())
+    }
+
+    pub(crate) fn view_of(attributes: &Attributes) -> Ref<Self> {
+        let dict = Self::new();
+        dict.form.set(Form::View);
+        dict.table.index.set(std::ptr::from_ref(attributes).cast_mut().cast());
+        dict
+    }
+
+    /// Turns a view into a dict of its own, with these distinct exact strings as keys.
+    pub(crate) fn end_view(&self, entries: impl ExactSizeIterator<Item = (Ref<Str>, Obj)>) {
+        self.form.set(Form::Simple);
+        self.table.replace(Table::empty());
+        if self.reserve(entries.len()).is_ok() {
+            entries.for_each(|(name, value)| drop(self.add(name.to_obj(), name.hash(), value)));
+        }
+    }
+
+    #[inline(always)]
+    fn viewed(&self) -> Option<&Attributes> {
+        // SAFETY: an instance ends the view before it dies.
+        (self.form.get() == Form::View).then(|| unsafe { &*self.table.index.get().cast() })
+    }
+
+    #[inline(always)]
+    fn own_entries(&self) {
+        if let Some(attributes) = self.viewed() {
+            attributes.move_to_dict();
+        }
+    }
+
+    #[inline(always)]
+    fn is_simple(&self) -> bool {
+        self.form.get() == Form::Simple
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.viewed().map_or(self.used.get(), |attributes| attributes.shape.get().length())
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The bytes of storage outside the object.
+    pub fn storage_size(&self) -> usize {
+        self.table.size(self.is_simple())
+    }
+
+    /// The number that caches guard on, or zero.
+    #[inline(always)]
+    pub fn version(&self) -> u32 {
+        self.version.get()
+    }
+
+    /// Gives the dict a version if it can have one, and returns it.
+    pub fn ensure_version(&self) -> u32 {
+        self.own_entries();
+        if self.version.get() == 0
+            && self.is_simple()
+            && let Some(version) = LAST_VERSION.get().checked_add(1)
+        {
+            LAST_VERSION.set(version);
+            self.version.set(version);
+        }
+        self.version.get()
+    }
+
+    /// Where a name's value is stored, for as long as the version lasts.
+    pub fn value_address(&self, name: &Ref<Str>) -> Option<*mut Word> {
+        let position = self.is_simple().then(|| self.find_str(name, name.hash()))??;
+        // SAFETY: the position is that of an entry.
+        Some(unsafe { &raw mut (*self.table.entry(position)).value })
+    }
+
+    #[inline(always)]
+    fn key_at(&self, position: usize) -> &Obj {
+        // SAFETY: callers pass the position of a live entry, and run no other code during the borrow.
+        unsafe { Obj::borrow_word(&(*self.table.entry(position)).key) }
+    }
+
+    #[inline(always)]
+    fn value_at(&self, position: usize) -> &Field<Obj> {
+        // SAFETY: as for `key_at`.
+        unsafe { &*(&raw const (*self.table.entry(position)).value).cast() }
+    }
+
+    /// Searches a simple table for a string.
+    #[inline(always)]
+    fn find_str(&self, name: &Ref<Str>, hash: i64) -> Option<usize> {
+        let mut probe = self.table.probe(hash);
+        loop {
+            let position = self.table.next_candidate(&mut probe)?;
+            let key = self.key_at(position);
+            let equal = |key: &Ref<Str>| key.known_hash() == Some(hash) && key.equals(name);
+            // SAFETY: the pointers in a simple table are strings.
+            if key.is(name.as_obj()) || (key.word().is_pointer() && equal(unsafe { key.cast_unchecked() })) {
+                return Some(position);
+            }
+        }
+    }
+
+    /// Searches for a key, unless that could run Python code.
+    #[inline(always)]
+    fn find_quickly(&self, key: &Obj) -> Option<Option<usize>> {
+        if !self.is_simple() {
+            return None;
+        }
+        if let Some(value) = key.small_int() {
+            let mut probe = self.table.probe(hash_i64(value));
+            return Some(
+                std::iter::from_fn(|| self.table.next_candidate(&mut probe)).find(|&at| self.key_at(at).is(key)),
+            );
+        }
+        key.exact::<Str>().map(|name| self.find_str(name, name.hash()))
+    }
+
+    /// Searches for any key. A comparison may change the dict, and then the search starts again.
+    #[inline(never)]
+    fn find(&self, key: &Obj, hash: i64) -> PyResult<Option<usize>> {
+        self.own_entries();
+        let mut probe = self.table.probe(hash);
+        while let Some(position) = self.table.next_candidate(&mut probe) {
+            if self.key_at(position).is(key) {
+                return Ok(Some(position));
+            }
+            // SAFETY: a candidate is live.
+            if unsafe { self.table.hash_at(position, self.is_simple()) } == hash {
+                let (rival, first_entry) = (self.key_at(position).clone(), self.table.entry(0));
+                let (index, equal) = (self.table.index.get(), rival.equals(key)?);
+                let word = rival.word();
+                drop(rival);
+                let same_table = self.table.index.get() == index && self.table.entry(0) == first_entry;
+                // SAFETY: the entry is read only if the table is the same, and still that long.
+                if !same_table
+                    || position >= self.table.filled.get() as usize
+                    || unsafe { (*self.table.entry(position)).key } != word
+                {
+                    probe = self.table.probe(hash);
+                } else if equal {
+                    return Ok(Some(position));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Looks up a string without raising; errors from comparing it with odd keys count as a miss.
+    #[inline]
+    pub fn get_name(&self, name: &Ref<Str>) -> Option<Obj> {
+        if self.is_simple() {
+            return self.find_str(name, name.hash()).map(|position| self.value_at(position).get());
+        }
+        self.get(name.as_obj()).ok().flatten()
+    }
+
+    pub fn get_str(&self, name: &str) -> Option<Obj> {
+        self.get_name(&Str::new(name))
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Obj) -> PyResult<Option<Obj>> {
+        match self.find_quickly(key) {
+            Some(found) => Ok(found.map(|position| self.value_at(position).get())),
+            None => self.get_hashed(key, hash_key(key)?),
+        }
+    }
+
+    pub fn get_hashed(&self, key: &Obj, hash: i64) -> PyResult<Option<Obj>> {
+        match (self.viewed(), key.exact::<Str>()) {
+            (Some(attributes), Some(name)) => Ok(attributes.get(name)),
+            _ => Ok(self.find(key, hash)?.map(|position| self.value_at(position).get())),
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, key: &Obj) -> PyResult<bool> {
+        Ok(self.get(key)?.is_some())
+    }
+
+    #[inline]
+    pub fn set(&self, key: Obj, value: Obj) -> PyResult<()> {
+        match self.find_quickly(&key) {
+            Some(Some(position)) => self.value_at(position).set(value),
+            Some(None) => self.add(key.clone(), key.hash()?, value)?,
+            None => self.set_hashed(key.clone(), hash_key(&key)?, value)?,
+        }
+        Ok(())
+    }
+
+    pub fn set_str(&self, name: &str, value: impl IntoObj) -> PyResult<()> {
+        self.set(Str::intern(name).into(), value.into_obj())
+    }
+
+    pub fn set_hashed(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
+        if let (Some(attributes), Some(name)) = (self.viewed(), key.exact::<Str>()) {
+            return attributes.set(name, value);
+        }
+        match self.find(&key, hash)? {
+            Some(position) => self.value_at(position).set(value),
+            None => self.add(key, hash, value)?,
+        }
+        Ok(())
+    }
+
+    /// `dict.setdefault`.
+    pub fn set_default(&self, key: &Obj, default: Obj) -> PyResult<Obj> {
+        let hash = hash_key(key)?;
+        if let Some(value) = self.get_hashed(key, hash)? {
+            return Ok(value);
+        }
+        match self.viewed() {
+            Some(_) => self.set_hashed(key.clone(), hash, default.clone())?,
+            None => self.add(key.clone(), hash, default.clone())?,
+        }
+        Ok(default)
+    }
+
+    /// Adds a key that is known to be absent, to a dict that is no view.
+    #[inline]
+    fn add(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
+        let simple = self.is_simple() && is_simple_key(&key) && key.hash()? == hash;
+        if self.table.room.get() == 0 || simple != self.is_simple() {
+            let used = self.used.get();
+            self.rebuild(if self.table.room.get() == 0 { (used * 2).max(1) } else { used + 1 }, simple)?;
+        }
+        // SAFETY: there is room, and the table suits the key.
+        unsafe { self.table.append(Entry { key: key.into_word(), value: value.into_word() }, hash, simple) };
+        self.used.set(self.used.get() + 1);
+        self.version.set(0);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn rebuild(&self, room: usize, simple: bool) -> PyResult<()> {
+        let (table, was_simple) = (Table::with_room(room, simple)?, self.is_simple());
+        // SAFETY: the new table has room for all live entries, which move to it.
+        unsafe {
+            self.table
+                .live()
+                .for_each(|(position, entry)| table.append(*entry, self.table.hash_at(position, was_simple), simple))
+        };
+        self.table.replace(table).free(was_simple);
+        self.form.set(if simple { Form::Simple } else { Form::General });
+        self.version.set(0);
+        Ok(())
+    }
+
+    pub fn reserve(&self, additional: usize) -> PyResult<()> {
+        if additional <= self.table.room.get() as usize || self.viewed().is_some() {
+            return Ok(());
+        }
+        self.rebuild(self.used.get().saturating_add(additional).max(self.used.get() * 2), self.is_simple())
+    }
+
+    fn remove_at(&self, position: usize) -> (Obj, Obj) {
+        self.used.set(self.used.get() - 1);
+        self.version.set(0);
+        // SAFETY: callers pass a live entry, whose references pass to the result.
+        unsafe {
+            let entry = self.table.remove(position, self.is_simple());
+            (Obj::from_word(entry.key), Obj::from_word(entry.value))
+        }
+    }
+
+    /// Removes a key, and returns its value.
+    pub fn remove(&self, key: &Obj) -> PyResult<Option<Obj>> {
+        let found = self.find_quickly(key).map_or_else(|| self.find(key, hash_key(key)?), Ok)?;
+        Ok(found.map(|position| self.remove_at(position).1))
+    }
+
+    /// `dict.popitem`.
+    pub fn pop_last(&self) -> Option<(Obj, Obj)> {
+        self.own_entries();
+        let position = (0..self.positions()).rev().find(|&position| self.is_live(position))?;
+        let entry = self.remove_at(position);
+        self.table.filled.set(position as u32);
+        Some(entry)
+    }
+
+    pub fn clear(&self) {
+        self.own_entries();
+        self.release_entries();
+    }
+
+    #[inline]
+    fn release_entries(&self) {
+        let (table, simple) = (self.table.replace(Table::empty()), self.form.replace(Form::Simple) == Form::Simple);
+        self.used.set(0);
+        self.version.set(0);
+        // SAFETY: the table is detached, so releasing cannot change it; each reference goes once.
+        unsafe {
+            table.live().for_each(|(_, entry)| [entry.key, entry.value].into_iter().for_each(|word| word.release()))
+        };
+        table.free(simple);
+    }
+
+    /// One more than the last position that may hold an entry.
+    #[inline(always)]
+    pub fn positions(&self) -> usize {
+        if self.viewed().is_some() { self.len() } else { self.table.filled.get() as usize }
+    }
+
+    #[inline(always)]
+    fn is_live(&self, position: usize) -> bool {
+        // SAFETY: the first `filled` entries are initialised.
+        position < self.table.filled.get() as usize && unsafe { (*self.table.entry(position)).key } != Word::EMPTY
+    }
+
+    /// The key and value at a position, unless it is a gap or beyond the end.
+    #[inline(always)]
+    pub fn entry_at(&self, position: usize) -> Option<(Obj, Obj)> {
+        match self.is_live(position) {
+            true => Some((self.key_at(position).clone(), self.value_at(position).get())),
+            false => self.viewed()?.entry(position),
+        }
+    }
+
+    /// The hash of the key at a position.
+    pub fn hash_at(&self, position: usize) -> Option<i64> {
+        match self.is_live(position) {
+            // SAFETY: the entry is live.
+            true => Some(unsafe { self.table.hash_at(position, self.is_simple()) }),
+            false => self.entry_at(position)?.0.hash().ok(),
+        }
+    }
+
+    /// The first entry at or after `position`, which moves past it.
+    #[inline(always)]
+    pub fn next_entry(&self, position: &mut usize) -> Option<(Obj, Obj)> {
+        while *position < self.positions() {
+            *position += 1;
+            if let Some(entry) = self.entry_at(*position - 1) {
+                return Some(entry);
+            }
+        }
+        None
+    }
+
+    /// The entries, one at a time. Changing the dict meanwhile is safe, and goes unreported.
+    #[inline]
+    pub fn entries(&self) -> impl Iterator<Item = (Obj, Obj)> {
+        let mut position = 0;
+        std::iter::from_fn(move || self.next_entry(&mut position))
+    }
+
+    pub fn copy(&self) -> PyResult<Ref<Self>> {
+        let copy = Self::new();
+        copy.update_from(self)?;
+        Ok(copy)
+    }
+
+    /// Adds another dict's entries, without hashing their keys again.
+    pub fn update_from(&self, other: &Self) -> PyResult<()> {
+        let (length, dense) = (other.len(), other.used.get() * 3 > other.table.filled.get() as usize * 2);
+        if dense && self.storage_size() == 0 && self.viewed().is_none() {
+            self.table.replace(other.table.duplicate(other.is_simple())?);
+            self.form.set(other.form.get());
+            self.used.set(length);
+            self.version.set(0);
+            // SAFETY: the other dict holds these objects alive, and the copy now shares them.
+            unsafe { self.table.live().for_each(|(_, entry)| _ = (entry.key.retain(), entry.value.retain())) };
+            return Ok(());
+        }
+        self.reserve(length.saturating_sub(self.len()))?;
+        let mut position = 0;
+        while let Some((key, value)) = other.next_entry(&mut position) {
+            self.set_hashed(key, other.hash_at(position - 1).unwrap_or_default(), value)?;
+            if other.len() != length {
+                return Err(error!(RuntimeError, "dict mutated during update"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the entries of any object with `keys` and `__getitem__`.
+    pub fn update_from_mapping(&self, mapping: &Obj) -> PyResult<()> {
+        match mapping.as_plain_dict() {
+            Some(dict) => self.update_from(dict),
+            None => {
+                mapping.mapping_keys()?.into_iter().try_for_each(|key| self.set(key.clone(), mapping.get_item(&key)?))
+            }
+        }
+    }
+}
+
+impl Obj {
+    /// The dict, if iterating over it gives its own keys.
+    pub fn as_plain_dict(&self) -> Option<&Ref<Dict>> {
+        self.cast::<Dict>().filter(|_| self.class().slots().same(Dict::class().slots(), crate::class::Slot::Iter))
+    }
+}
+
+// SAFETY: a dict owns its keys and values; a view answers for the values of its instance.
+unsafe impl Trace for Dict {
+    fn trace(&self, visit: &mut Visitor<'_>) {
+        if let Some(attributes) = self.viewed() {
+            return attributes.trace_values(visit);
+        }
+        // SAFETY: visitors do not change dicts, and live entries hold values.
+        unsafe {
+            for (_, entry) in self.table.live() {
+                if !self.is_simple() {
+                    Obj::borrow_word(&entry.key).trace(visit);
+                }
+                Obj::borrow_word(&entry.value).trace(visit);
+            }
+        }
+    }
+
+    fn clear(&self) {
+        Self::clear(self);
+    }
+}
+
+impl Drop for Dict {
+    #[inline]
+    fn drop(&mut self) {
+        self.release_entries();
+    }
+}

@@ -1,0 +1,259 @@
+//! Lists, in CPython's layout.
+//!
+//! Invariant: the three fields are the parts of a `Vec<Obj>`. No method lends out the items,
+//! except `edit`, during which the list itself is empty.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use crate::memory::alloc;
+use crate::memory::cell::NoPython;
+use crate::memory::trace::Visitor;
+use crate::prelude::*;
+
+/// A mutable sequence: list(iterable) holds the iterable's items.
+#[py_class("list", subclassable, sequence, no_methods, manual_trace, flags = flags::LIST | flags::MATCH_SELF)]
+pub struct List {
+    length: Cell<usize>,
+    items: Cell<*mut Obj>,
+    capacity: Cell<usize>,
+}
+
+impl Default for List {
+    #[inline(always)]
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<Obj>> for List {
+    #[inline(always)]
+    fn from(items: Vec<Obj>) -> Self {
+        let mut items = ManuallyDrop::new(items);
+        Self {
+            length: Cell::new(items.len()),
+            items: Cell::new(items.as_mut_ptr()),
+            capacity: Cell::new(items.capacity()),
+        }
+    }
+}
+
+impl List {
+    #[inline]
+    pub fn new(items: Vec<Obj>) -> Ref<Self> {
+        Ref::new(items.into())
+    }
+
+    /// An empty vector with room for exactly `capacity` items, from the cache of small blocks.
+    #[inline(always)]
+    pub fn storage(capacity: usize) -> PyResult<Vec<Obj>> {
+        if capacity == 0 {
+            return Ok(Vec::new());
+        }
+        let block = alloc::try_block(capacity.checked_mul(8).ok_or_else(memory_error)?)?;
+        // SAFETY: blocks come from the global allocator with the layout of an array of words.
+        Ok(unsafe { Vec::from_raw_parts(block.cast(), 0, capacity) })
+    }
+
+    pub fn from_slice(items: &[Obj]) -> PyResult<Ref<Self>> {
+        let mut copy = Self::storage(items.len())?;
+        copy.extend(items.iter().cloned());
+        Ok(Self::new(copy))
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity.get()
+    }
+
+    /// # Safety
+    /// The list must not change while the result is in use.
+    #[inline(always)]
+    pub unsafe fn peek(&self) -> &[Obj] {
+        // SAFETY: by the invariant and the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.items.get(), self.len()) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Obj> {
+        // SAFETY: cloning runs no other code.
+        unsafe { self.peek() }.get(index).cloned()
+    }
+
+    /// Stores an item and returns the old one, or gives the new one back if the index is too large.
+    #[inline(always)]
+    pub fn replace(&self, index: usize, item: Obj) -> Result<Obj, Obj> {
+        // SAFETY: the index is checked.
+        if index < self.len() { Ok(unsafe { self.items.get().add(index).replace(item) }) } else { Err(item) }
+    }
+
+    /// Appends if there is room, or gives the item back.
+    #[inline(always)]
+    pub fn push_within_capacity(&self, item: Obj) -> Result<(), Obj> {
+        let length = self.len();
+        if length == self.capacity.get() {
+            return Err(item);
+        }
+        // SAFETY: there is room.
+        unsafe { self.items.get().add(length).write(item) };
+        self.length.set(length + 1);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn push(&self, item: Obj) -> PyResult<()> {
+        #[inline(never)]
+        fn grow_and_push(list: &List, item: Obj) -> PyResult<()> {
+            list.reserve(1)?;
+            list.push_within_capacity(item).map_err(|_| memory_error())
+        }
+        self.push_within_capacity(item).or_else(|item| grow_and_push(self, item))
+    }
+
+    #[inline(always)]
+    pub fn pop(&self) -> Option<Obj> {
+        self.length.set(self.len().checked_sub(1)?);
+        // SAFETY: the list no longer claims this item.
+        Some(unsafe { self.items.get().add(self.len()).read() })
+    }
+
+    /// Makes room for more items, and for some beyond them.
+    pub fn reserve(&self, additional: usize) -> PyResult<()> {
+        let (length, old_capacity) = (self.len(), self.capacity.get());
+        let needed = length.checked_add(additional).ok_or_else(memory_error)?;
+        if needed <= old_capacity {
+            return Ok(());
+        }
+        let capacity = needed.max(if length < 32 {
+            (length * 2).max(4)
+        } else {
+            length + length / if length < 4096 { 2 } else { 8 }
+        });
+        if old_capacity > 64 {
+            return self.edit(|items| items.try_reserve_exact(capacity - length)).map_err(|_| memory_error());
+        }
+        let mut larger = ManuallyDrop::new(Self::storage(capacity)?);
+        // SAFETY: the items move to the larger block, and the old one is freed without them.
+        unsafe {
+            larger.as_mut_ptr().copy_from_nonoverlapping(self.items.get(), length);
+            self.free_storage();
+        }
+        self.items.set(larger.as_mut_ptr());
+        self.capacity.set(capacity);
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn free_storage(&self) {
+        if self.capacity.get() != 0 {
+            // SAFETY: the caller has emptied the block, and does not use it again.
+            unsafe { alloc::free_block(self.items.get().cast(), self.capacity.get() * 8) };
+        }
+    }
+
+    /// Takes all the items, and leaves the list empty.
+    #[inline(always)]
+    pub fn take(&self) -> Vec<Obj> {
+        let items = self.items.replace(NonNull::dangling().as_ptr());
+        // SAFETY: by the invariant; the list no longer claims these parts.
+        unsafe { Vec::from_raw_parts(items, self.length.replace(0), self.capacity.replace(0)) }
+    }
+
+    /// Gives the list other items, and returns those it had.
+    #[inline(always)]
+    pub fn swap(&self, items: Vec<Obj>) -> Vec<Obj> {
+        let (old, new) = (self.take(), ManuallyDrop::new(Self::from(items)));
+        self.length.set(new.len());
+        self.items.set(new.items.get());
+        self.capacity.set(new.capacity.get());
+        old
+    }
+
+    /// Works on the items as a vector. `work` must run no Python code, and would find this list empty.
+    #[inline(always)]
+    pub fn edit<R>(&self, work: impl FnOnce(&mut Vec<Obj>) -> R) -> R {
+        let _token = NoPython::begin();
+        let mut items = self.take();
+        let result = work(&mut items);
+        drop(self.swap(items));
+        result
+    }
+
+    /// A copy of the items in a range, cut to the list's length.
+    pub fn copy_range(&self, start: usize, end: usize) -> PyResult<Vec<Obj>> {
+        // SAFETY: allocating and cloning run no other code.
+        let items = unsafe { self.peek() }.get(start..end.min(self.len())).unwrap_or_default();
+        let mut copy = Self::storage(items.len())?;
+        copy.extend(items.iter().cloned());
+        Ok(copy)
+    }
+
+    pub fn to_vec(&self) -> PyResult<Vec<Obj>> {
+        self.copy_range(0, usize::MAX)
+    }
+
+    /// The items, one at a time; it sees changes to the list as a `for` loop does.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Obj> {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    /// `list.extend`.
+    pub fn extend(&self, iterable: &Obj) -> PyResult<()> {
+        let length = iterable.exact::<Self>().map(|list| list.len()).or_else(|| Some(iterable.exact::<Tuple>()?.len()));
+        if let Some(length) =
+            length.or_else(|| iterable.cast::<Self>().filter(|list| std::ptr::eq(&***list, self)).map(|_| self.len()))
+        {
+            self.reserve(length)?;
+            // SAFETY: there is room, and cloning runs no other code; the source is borrowed after the move.
+            unsafe {
+                let source = iterable
+                    .cast::<Self>()
+                    .map_or_else(|| iterable.cast_unchecked::<Tuple>().as_slice(), |list| list.peek());
+                source
+                    .iter()
+                    .zip(self.len()..)
+                    .for_each(|(item, index)| self.items.get().add(index).write(item.clone()));
+            }
+            self.length.set(self.len() + length);
+            return Ok(());
+        }
+        let iterator = iterable.iterate()?;
+        // A hint is only advice: a wrong one must not raise `MemoryError`.
+        drop(self.reserve(iterable.length_hint(0)?));
+        iterator.into_iter().try_for_each(|item| self.push(item?))
+    }
+}
+
+// SAFETY: a list owns its items.
+unsafe impl Trace for List {
+    fn trace(&self, visit: &mut Visitor<'_>) {
+        // SAFETY: visitors do not change lists.
+        unsafe { self.peek() }.iter().for_each(|item| item.trace(visit));
+    }
+
+    fn clear(&self) {
+        drop(self.take());
+    }
+}
+
+impl Drop for List {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the list is dying, so each item is released once, and then the block.
+        unsafe {
+            self.peek().iter().rev().for_each(|item| item.word().release());
+            self.free_storage();
+        }
+    }
+}
