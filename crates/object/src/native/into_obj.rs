@@ -41,6 +41,8 @@ conversions! {
     impl for u64 = |value| i64::try_from(value).map_or_else(|_| i128::from(value).into_obj(), Obj::int);
     impl for i128 = |value| Obj::big_int(value.into());
     impl for IBig = |value| Obj::big_int(value);
+    impl for krait_numeric::UBig = |value| Obj::big_int(value.into());
+    impl for krait_numeric::complex::Complex = |value| Ref::new(crate::types::Complex { real: value.re, imag: value.im }).into();
     impl for IntView<'_> = |value| value.to_obj();
     impl for &str = |text| Str::new(text).into();
     impl for String = |text| Str::new(&text).into();

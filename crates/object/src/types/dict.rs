@@ -43,7 +43,7 @@ impl Default for Dict {
 
 /// Hashes a key, and words the error as a dict does.
 #[inline(always)]
-fn hash_key(key: &Obj) -> PyResult<i64> {
+pub fn hash_key(key: &Obj) -> PyResult<i64> {
     key.hash().map_err(|error| key.explain_unhashable(error, "dict key"))
 }
 
@@ -324,6 +324,10 @@ impl Dict {
         Ok(found.map(|position| self.remove_at(position).1))
     }
 
+    pub fn remove_hashed(&self, key: &Obj, hash: i64) -> PyResult<Option<Obj>> {
+        Ok(self.find(key, hash)?.map(|position| self.remove_at(position).1))
+    }
+
     /// `dict.popitem`.
     pub fn pop_last(&self) -> Option<(Obj, Obj)> {
         self.own_entries();
@@ -397,6 +401,12 @@ impl Dict {
     pub fn entries(&self) -> impl Iterator<Item = (Obj, Obj)> {
         let mut position = 0;
         std::iter::from_fn(move || self.next_entry(&mut position))
+    }
+
+    /// The keys with their hashes, as [`Self::entries`] would find them.
+    pub fn hashed_keys(&self) -> impl Iterator<Item = (Obj, i64)> {
+        let mut position = 0;
+        std::iter::from_fn(move || Some((self.next_entry(&mut position)?.0, self.hash_at(position - 1)?)))
     }
 
     pub fn copy(&self) -> PyResult<Ref<Self>> {

@@ -172,6 +172,20 @@ impl From<std::collections::TryReserveError> for Exc {
     }
 }
 
+impl From<krait_numeric::Error> for Exc {
+    #[cold]
+    fn from(error: krait_numeric::Error) -> Self {
+        use krait_numeric::Error;
+        match error {
+            Error::ZeroDivision(message) => exc::ZeroDivisionError.with(message),
+            Error::Overflow(message) => exc::OverflowError.with(message),
+            Error::Value(message) => exc::ValueError.with(message),
+            Error::OutOfRange => exc::OverflowError.with_args((34, "Numerical result out of range")),
+            Error::Memory => memory_error(),
+        }
+    }
+}
+
 impl From<krait_text::NoMemory> for Exc {
     fn from(_: krait_text::NoMemory) -> Self {
         memory_error()

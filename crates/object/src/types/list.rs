@@ -189,6 +189,17 @@ impl List {
         result
     }
 
+    /// Exchanges two items, and says whether both indices were in range.
+    #[inline(always)]
+    pub fn exchange(&self, first: usize, second: usize) -> bool {
+        let in_range = first.max(second) < self.len();
+        if in_range {
+            // SAFETY: both indices are checked.
+            unsafe { self.items.get().add(first).swap(self.items.get().add(second)) };
+        }
+        in_range
+    }
+
     /// A copy of the items in a range, cut to the list's length.
     pub fn copy_range(&self, start: usize, end: usize) -> PyResult<Vec<Obj>> {
         // SAFETY: allocating and cloning run no other code.

@@ -18,6 +18,8 @@ pub struct Tuple {
     hash: Cell<i64>,
 }
 
+const PRIMES: [u64; 3] = [11400714785074694791, 14029467366897019727, 2870177450012600261];
+
 // SAFETY: only making tuples, which needs the lock, touches it.
 static EMPTY: Locked<OnceCell<Ref<Tuple>>> = unsafe { Locked::new(OnceCell::new()) };
 
@@ -112,19 +114,22 @@ impl Tuple {
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).add(1).cast(), self.length) }
     }
 
-    /// CPython's value, which is xxHash's round over the items' hashes.
+    /// xxHash's round over the items' hashes.
+    #[inline]
+    pub fn mix_hashes(items: &[Obj]) -> PyResult<u64> {
+        thread().check_stack()?;
+        items.iter().try_fold(PRIMES[2], |state, item| {
+            Ok(state
+                .wrapping_add((item.hash()? as u64).wrapping_mul(PRIMES[1]))
+                .rotate_left(31)
+                .wrapping_mul(PRIMES[0]))
+        })
+    }
+
+    /// CPython's value.
     pub fn hash(&self) -> PyResult<i64> {
-        const PRIMES: [u64; 3] = [11400714785074694791, 14029467366897019727, 2870177450012600261];
         if self.hash.get() == -1 {
-            thread().check_stack()?;
-            let mut state = PRIMES[2];
-            for item in self.iter() {
-                state = state
-                    .wrapping_add((item.hash()? as u64).wrapping_mul(PRIMES[1]))
-                    .rotate_left(31)
-                    .wrapping_mul(PRIMES[0]);
-            }
-            let hash = state.wrapping_add(self.length as u64 ^ (PRIMES[2] ^ 3527539)) as i64;
+            let hash = Self::mix_hashes(self)?.wrapping_add(self.length as u64 ^ (PRIMES[2] ^ 3527539)) as i64;
             self.hash.set(if hash == -1 { 1546275796 } else { hash });
         }
         Ok(self.hash.get())
