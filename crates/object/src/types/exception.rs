@@ -192,6 +192,16 @@ impl From<krait_text::NoMemory> for Exc {
     }
 }
 
+impl From<krait_text::Error> for Exc {
+    fn from(error: krait_text::Error) -> Self {
+        match error {
+            krait_text::Error::Value(message) => exc::ValueError.with(message),
+            krait_text::Error::Overflow(message) => exc::OverflowError.with(message),
+            krait_text::Error::Memory => memory_error(),
+        }
+    }
+}
+
 /// An `OSError`, or the subclass for its number.
 impl From<std::io::Error> for Exc {
     fn from(error: std::io::Error) -> Self {

@@ -1,5 +1,7 @@
 //! The layouts of the builtin types that the interpreter and C extensions reach into.
 
+pub mod buffer;
+mod byte_store;
 mod bytes;
 mod callables;
 pub mod descriptors;
@@ -11,6 +13,7 @@ mod float;
 mod int;
 mod iterators;
 mod list;
+mod memory_view;
 mod module;
 mod ranges;
 mod set;
@@ -18,6 +21,8 @@ pub mod singletons;
 mod str;
 mod tuple;
 
+pub use buffer::{Buffer, BufferMut};
+pub use byte_store::{ByteArray, ByteStore, Loan};
 pub use bytes::Bytes;
 pub use callables::{BoundMethod, ClassMethod, NativeFunction, Property, StaticMethod};
 pub use descriptors::MethodDescriptor;
@@ -27,6 +32,7 @@ pub use float::{Complex, Float};
 pub use int::{Bool, Int, IntView};
 pub use iterators::{ListIterator, RangeIterator, SequenceIterator, TupleIterator};
 pub use list::List;
+pub use memory_view::{Dimensions, MemoryView, ViewLayout};
 pub use module::{Module, ModuleDef};
 pub use ranges::{Range, Slice, SliceIndices};
 pub use set::{FrozenSet, Set, SetTable};

@@ -151,7 +151,12 @@ impl Str {
     }
 
     fn copy_of(text: Text<'_>) -> Ref<Self> {
-        let state = state_for(text.max_char());
+        Self::copy_with_width(text, text.max_char())
+    }
+
+    #[inline(always)]
+    fn copy_with_width(text: Text<'_>, max_char: u32) -> Ref<Self> {
+        let state = state_for(max_char);
         // SAFETY: the string is sized for this text.
         unsafe {
             let string = Self::start(alloc::block(block_size(text.len(), state)), text.len(), state);
@@ -165,6 +170,36 @@ impl Str {
             (0, _) => Self::empty(),
             (1, Some(code_point)) => Self::from_char(code_point),
             _ => Self::copy_of(text),
+        }
+    }
+
+    /// The exact string with the code points in `range`, which lies within this one.
+    #[inline]
+    pub fn slice(&self, range: std::ops::Range<usize>) -> Ref<Self> {
+        match self.as_ascii() {
+            Some(ascii) if range.len() > 1 => Self::copy_with_width(Text::Latin1(&ascii.as_bytes()[range]), 0x7f),
+            _ => Self::from_text(self.text().slice(range)),
+        }
+    }
+
+    /// `self * count`.
+    pub fn repeat(&self, count: usize) -> PyResult<Ref<Self>> {
+        let length = self.len().checked_mul(count).filter(|&length| length <= isize::MAX as usize);
+        match length.ok_or_else(|| error!(OverflowError, "repeated string is too long"))? {
+            length @ 0..=1 => Ok(self.slice(0..length)),
+            length if length > isize::MAX as usize / 8 => Err(memory_error()),
+            // SAFETY: the string is sized for `count` copies, and each step doubles what has been written.
+            length => unsafe {
+                let state = state_for(self.max_char());
+                let string = Self::start(alloc::try_block(block_size(length, state))?, length, state);
+                string.write(0, self.text());
+                let (data, size, mut done) = (string.data().cast_mut(), length * self.width(), self.bytes().len());
+                while done < size {
+                    data.add(done).copy_from_nonoverlapping(data, done.min(size - done));
+                    done *= 2;
+                }
+                Ok(string)
+            },
         }
     }
 
