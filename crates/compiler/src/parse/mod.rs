@@ -1,0 +1,125 @@
+//! Parses source text into a syntax tree: ruff's parser reads it, and its tree is converted to ours.
+//!
+//! Invariant: a tree that comes out is at most [`MAX_DEPTH`] deep, and is valid Python 3.14 as far as the grammar
+//! can tell.
+
+mod diagnose;
+mod escapes;
+mod expressions;
+pub(crate) mod source;
+mod statements;
+mod strings;
+
+use ruff_python_ast::token::{Token, TokenKind};
+use ruff_python_ast::{self as ruff, PythonVersion};
+use ruff_python_parser::{ParseOptions, Parsed};
+use ruff_text_size::{Ranged, TextSize};
+
+use self::source::Source;
+use crate::ast::Mod;
+use crate::{Arena, ErrorKind, Mode, Options, Result, SyntaxError, Warning, with_stack};
+
+pub const MAX_DEPTH: usize = 20_000;
+
+/// ruff drops and walks its tree recursively; this is more stack than one level of that takes.
+const STACK_PER_LEVEL: usize = 512;
+/// A longer source is checked for depth before it is parsed, since its length is no useful bound.
+const MAX_UNCHECKED_LENGTH: usize = 1 << 18;
+
+pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &mut Vec<Warning>) -> Result<Mod<'a>> {
+    if text.len() >= i32::MAX as usize {
+        return Err(SyntaxError::unplaced(ErrorKind::TooDeep, "Python source too long to parse"));
+    }
+    if text.contains('\0') {
+        return Err(SyntaxError::unplaced(ErrorKind::Syntax, "source code string cannot contain null bytes"));
+    }
+    let text =
+        if text.contains('\r') { arena.alloc_str(&text.replace("\r\n", "\n").replace('\r', "\n")) } else { text };
+    if text.len() > MAX_UNCHECKED_LENGTH && nests_deeper_than(text, MAX_UNCHECKED_LENGTH) {
+        return Err(too_deep());
+    }
+    let source = Source::new(text);
+    let stack = text.len().min(MAX_UNCHECKED_LENGTH) * STACK_PER_LEVEL + (256 << 10);
+    stacker::maybe_grow(stack, stack, || {
+        let parsed = run_parser(text, options.mode);
+        diagnose::check(&source, &parsed, options, warnings)?;
+        let mut lowering = Lowering { arena, source: &source, tokens: parsed.tokens(), options, warnings, depth: 0 };
+        Ok(match parsed.syntax() {
+            ruff::Mod::Expression(root) => Mod::Expression { body: lowering.boxed(&root.body)? },
+            ruff::Mod::Module(root) if options.mode == Mode::Single => {
+                Mod::Interactive { body: lowering.block(&root.body)? }
+            }
+            ruff::Mod::Module(root) => Mod::Module { body: lowering.block(&root.body)?, type_ignores: &[] },
+        })
+    })
+}
+
+fn run_parser(text: &str, mode: Mode) -> Parsed<ruff::Mod> {
+    let mode = if mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
+    ruff_python_parser::parse_unchecked(text, ParseOptions::from(mode).with_target_version(PythonVersion::PY314))
+}
+
+pub fn too_deep() -> Box<SyntaxError> {
+    SyntaxError::unplaced(ErrorKind::TooDeep, "maximum recursion depth exceeded during compilation")
+}
+
+/// Whether more than `limit` tokens could be nested in one another; a comma or a line's end closes all those since
+/// the last open bracket.
+fn nests_deeper_than(text: &str, limit: usize) -> bool {
+    let mut lexer = ruff_python_parser::lexer::lex(text, ruff_python_parser::Mode::Module);
+    let (mut open, mut depth) = (Vec::new(), 0);
+    while depth <= limit {
+        depth += 1;
+        match lexer.next_token() {
+            TokenKind::EndOfFile => return false,
+            TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace | TokenKind::Indent | TokenKind::Lambda => {
+                open.push(depth)
+            }
+            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace | TokenKind::Dedent => {
+                depth = open.pop().unwrap_or(0)
+            }
+            TokenKind::Comma | TokenKind::Newline | TokenKind::Semi => depth = open.last().copied().unwrap_or(0),
+            TokenKind::Comment | TokenKind::NonLogicalNewline | TokenKind::String => depth -= 1,
+            _ => {}
+        }
+    }
+    true
+}
+
+struct Lowering<'a, 'p> {
+    arena: &'a Arena,
+    source: &'p Source<'a>,
+    tokens: &'p [Token],
+    options: &'p Options,
+    warnings: &'p mut Vec<Warning>,
+    depth: usize,
+}
+
+impl<'a, 'p> Lowering<'a, 'p> {
+    #[inline]
+    fn nested<T>(&mut self, convert: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += 1;
+        let result = if self.depth > MAX_DEPTH { Err(too_deep()) } else { with_stack(|| convert(self)) };
+        self.depth -= 1;
+        result
+    }
+
+    fn list<S, T>(&mut self, items: &[S], mut convert: impl FnMut(&mut Self, &S) -> Result<T>) -> Result<&'a [T]> {
+        if items.is_empty() {
+            return Ok(&[]);
+        }
+        Ok(self.arena.alloc_slice_try_fill_with(items.len(), |index| convert(self, &items[index]))?)
+    }
+
+    fn identifier(&self, name: &ruff::Identifier) -> &'a str {
+        self.arena.alloc_str(name)
+    }
+
+    fn optional_identifier(&self, name: &Option<ruff::Identifier>) -> Option<&'a str> {
+        name.as_ref().map(|name| self.identifier(name))
+    }
+
+    fn tokens_from(&self, offset: TextSize) -> &'p [Token] {
+        &self.tokens[self.tokens.partition_point(|token| token.start() < offset)..]
+    }
+}
