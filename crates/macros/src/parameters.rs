@@ -112,11 +112,14 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
     let count = names.len();
     let names = format!("{function} {}", names.join(" "));
     let class = class.map_or(quote!(None), |class| quote!(Some(<#class as Payload>::static_type)));
+    let forgiving = matches!(function, "__new__" | "__init__") && usize::from(positional_only) == count && !keywords;
+    let forgive = forgiving.then(|| quote!(let args = SIGNATURE.for_constructor(this, args);));
     let prologue = quote! {
         const SIGNATURE: native::Signature = native::Signature {
             names: #names, class: #class, positional_only: #positional_only, positional: #positional,
             required: #required, takes_rest: #rest, takes_keywords: #keywords,
         };
+        #forgive
         let given = SIGNATURE.bind::<#count>(args)?;
     };
     Ok(Binding { prologue, arguments, signature })

@@ -1,6 +1,6 @@
 //! Binds a call's arguments to a native function's parameters.
 
-use crate::class::StaticType;
+use crate::class::{Slot, StaticType};
 use crate::prelude::*;
 
 /// What the macros record of a function's parameters.
@@ -35,6 +35,25 @@ impl Signature {
         let mut given = [None; N];
         self.bind_by_name(args, &mut given)?;
         Ok(given)
+    }
+
+    /// A `__new__` or `__init__` that takes no keywords ignores them if a subclass overrides the other of the two.
+    #[inline(always)]
+    pub fn for_constructor<'a>(&self, receiver: &Obj, args: Args<'a>) -> Args<'a> {
+        if args.names().is_some() && self.partner_is_overridden(receiver) {
+            Args::positional(args.values())
+        } else {
+            args
+        }
+    }
+
+    #[cold]
+    fn partner_is_overridden(&self, receiver: &Obj) -> bool {
+        let (class, partner) = match receiver.cast::<Type>() {
+            Some(class) if self.names.starts_with("__new__") => (&**class, Slot::Init),
+            _ => (receiver.class(), Slot::New),
+        };
+        self.class.is_some_and(|own| !class.slots().same(own().class().slots(), partner))
     }
 
     #[inline(always)]

@@ -240,7 +240,8 @@ impl Obj {
     }
 }
 
-fn warn_of_subclass(complaint: &str, class: &str) -> PyResult<()> {
+/// Warns that a conversion method returned an instance of a subclass of `class`.
+pub fn warn_of_subclass(complaint: &str, class: &str) -> PyResult<()> {
     let advice = format!("The ability to return an instance of a strict subclass of {class} is deprecated");
     interpreter().warn(
         &exc::DeprecationWarning,
