@@ -1,0 +1,54 @@
+//! The binary operators of `int`.
+//!
+//! Invariant: each tries machine words first, and falls back on big integers, which also raise its errors.
+
+use krait_numeric::int::{self, big};
+use krait_numeric::{IBig, Result};
+use krait_object::prelude::*;
+
+use crate::{float, operators};
+
+#[inline(always)]
+fn operand(value: &Obj) -> PyResult<Option<IntView<'_>>> {
+    Ok(value.int_view())
+}
+
+#[inline(always)]
+fn tiered<W: IntoObj, B: IntoObj>(
+    on_words: impl Fn(i64, i64) -> Option<W>,
+    on_big: impl Fn(&IBig, &IBig) -> Result<B>,
+) -> impl Fn(IntView<'_>, IntView<'_>) -> PyResult<Obj> {
+    move |a, b| match a.to_i64().zip(b.to_i64()).and_then(|(a, b)| on_words(a, b)) {
+        Some(result) => Ok(result.into_obj()),
+        None => Ok(on_big(&a.to_big(), &b.to_big())?.into_obj()),
+    }
+}
+
+operators! {
+    Int, IntOperators, operand:
+    __add__ __radd__ = tiered(i64::checked_add, |a, b| Ok(a + b));
+    __sub__ __rsub__ = tiered(i64::checked_sub, |a, b| Ok(a - b));
+    __mul__ __rmul__ = tiered(i64::checked_mul, big::mul);
+    __floordiv__ __rfloordiv__ = tiered(int::floor_div, big::floor_div);
+    __mod__ __rmod__ = tiered(int::floor_mod, big::floor_mod);
+    __divmod__ __rdivmod__ = tiered(|a, b| int::floor_div(a, b).zip(int::floor_mod(a, b)), big::div_mod);
+    __truediv__ __rtruediv__ = tiered(int::true_div, big::true_div);
+    __lshift__ __rlshift__ = tiered(int::shift_left, big::shift_left);
+    __rshift__ __rrshift__ = tiered(int::shift_right, big::shift_right);
+    __and__ __rand__ = tiered(|a, b| Some(a & b), |a, b| Ok(a & b));
+    __or__ __ror__ = tiered(|a, b| Some(a | b), |a, b| Ok(a | b));
+    __xor__ __rxor__ = tiered(|a, b| Some(a ^ b), |a, b| Ok(a ^ b));
+}
+
+pub fn power(base: &Obj, exponent: &Obj, modulus: &Obj) -> PyResult<Obj> {
+    let Some((base, exponent)) = base.int_view().zip(exponent.int_view()) else { return Ok(not_implemented()) };
+    match modulus.int_view() {
+        Some(modulus) => tiered(
+            |base, exponent| int::pow_mod(base, exponent, modulus.to_i64()?),
+            |base, exponent| big::pow_mod(base, exponent, &modulus.to_big()),
+        )(base, exponent),
+        None if !modulus.is_none() => Ok(not_implemented()),
+        None if exponent.is_negative() => float::power(base.to_f64()?, exponent.to_f64()?),
+        None => tiered(|base, exponent| base.checked_pow(exponent.try_into().ok()?), big::pow)(base, exponent),
+    }
+}
