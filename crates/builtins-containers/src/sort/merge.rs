@@ -10,9 +10,11 @@ const MIN_MERGE: usize = 64;
 /// How many wins in a row make galloping worth a try, and worth keeping up.
 const GALLOP_STREAK: usize = 7;
 
-type Less<'a, T, E> = dyn FnMut(T, T) -> Result<bool, E> + 'a;
+pub trait Less<T, E>: FnMut(T, T) -> Result<bool, E> {}
 
-pub fn sort<T: Copy, E>(items: &mut [T], less: &mut Less<'_, T, E>) -> Result<(), E> {
+impl<T, E, F: FnMut(T, T) -> Result<bool, E>> Less<T, E> for F {}
+
+pub fn sort<T: Copy, E>(items: &mut [T], less: &mut impl Less<T, E>) -> Result<(), E> {
     let (total, min_run) = (items.len(), min_run(items.len()));
     let mut merger = Merger { scratch: Vec::new(), patience: GALLOP_STREAK };
     // Each run that awaits merging: its start, and the power of the boundary at its end.
@@ -46,7 +48,7 @@ fn boundary_power(left_middle: usize, right_middle: usize, total: usize) -> u32 
 }
 
 /// Sorts a prefix of at least `min_run` items, if there are as many, and returns its length.
-fn next_run<T: Copy, E>(items: &mut [T], min_run: usize, less: &mut Less<'_, T, E>) -> Result<usize, E> {
+fn next_run<T: Copy, E>(items: &mut [T], min_run: usize, less: &mut impl Less<T, E>) -> Result<usize, E> {
     let natural = natural_run(items, less)?;
     let length = natural.max(min_run).min(items.len());
     for at in natural..length {
@@ -59,7 +61,7 @@ fn next_run<T: Copy, E>(items: &mut [T], min_run: usize, less: &mut Less<'_, T, 
 }
 
 /// The end of the ascent that continues `items[..end]`.
-fn ascent<T: Copy, E>(items: &[T], mut end: usize, less: &mut Less<'_, T, E>) -> Result<usize, E> {
+fn ascent<T: Copy, E>(items: &[T], mut end: usize, less: &mut impl Less<T, E>) -> Result<usize, E> {
     while end < items.len() && !less(items[end], items[end - 1])? {
         end += 1;
     }
@@ -67,7 +69,7 @@ fn ascent<T: Copy, E>(items: &[T], mut end: usize, less: &mut Less<'_, T, E>) ->
 }
 
 /// The length of the leading run, which is turned round if it descends.
-fn natural_run<T: Copy, E>(items: &mut [T], less: &mut Less<'_, T, E>) -> Result<usize, E> {
+fn natural_run<T: Copy, E>(items: &mut [T], less: &mut impl Less<T, E>) -> Result<usize, E> {
     let level = ascent(items, 1, less)?;
     if level == items.len() || (level > 1 && less(items[0], items[level - 1])?) {
         return Ok(level);
@@ -116,7 +118,7 @@ struct Merger<T> {
 
 impl<T: Copy> Merger<T> {
     /// Merges the sorted runs `items[..middle]` and `items[middle..]`.
-    fn merge<E>(&mut self, items: &mut [T], middle: usize, less: &mut Less<'_, T, E>) -> Result<(), E> {
+    fn merge<E>(&mut self, items: &mut [T], middle: usize, less: &mut impl Less<T, E>) -> Result<(), E> {
         let (left_last, right_first) = (items[middle - 1], items[middle]);
         let settled = gallop(&items[..middle], |item| Ok(!less(right_first, item)?))?;
         if settled == middle {
@@ -163,7 +165,7 @@ impl<T: Copy> Merge<'_, T> {
     }
 
     /// Places the whole right run, whose first item is known to come first.
-    fn interleave<E>(&mut self, patience: &mut usize, less: &mut Less<'_, T, E>) -> Result<(), E> {
+    fn interleave<E>(&mut self, patience: &mut usize, less: &mut impl Less<T, E>) -> Result<(), E> {
         self.take_right(1);
         while !self.is_decided() {
             self.compare_singly(*patience, less)?;
@@ -179,7 +181,7 @@ impl<T: Copy> Merge<'_, T> {
         Ok(())
     }
 
-    fn compare_singly<E>(&mut self, patience: usize, less: &mut Less<'_, T, E>) -> Result<(), E> {
+    fn compare_singly<E>(&mut self, patience: usize, less: &mut impl Less<T, E>) -> Result<(), E> {
         let (mut streak, mut last_from_right) = (0, false);
         while streak < patience && !self.is_decided() {
             let (left, right) = (self.left[0], self.items[self.right]);
@@ -194,7 +196,7 @@ impl<T: Copy> Merge<'_, T> {
     }
 
     /// Takes a stretch from each run, and returns the length of the longer.
-    fn gallop_both<E>(&mut self, less: &mut Less<'_, T, E>) -> Result<usize, E> {
+    fn gallop_both<E>(&mut self, less: &mut impl Less<T, E>) -> Result<usize, E> {
         let next_right = self.items[self.right];
         let from_left = gallop(&self.left[..self.left.len() - 1], |item| Ok(!less(next_right, item)?))?;
         self.take_left(from_left);
@@ -246,7 +248,7 @@ mod tests {
         let mut rng = Rng::with_seed(1);
         for _ in 0..300 {
             let mut items = any_items(&mut rng);
-            assert_eq!(sort(&mut items, &mut |a, b| Ok::<_, ()>(a.0 < b.0)), Ok(()));
+            assert_eq!(sort(&mut items, &mut |a: (u32, usize), b: (u32, usize)| Ok::<_, ()>(a.0 < b.0)), Ok(()));
             assert!(items.is_sorted_by(|a, b| a < b));
         }
     }
