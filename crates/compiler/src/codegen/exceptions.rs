@@ -190,7 +190,7 @@ impl<'a> Generator<'a, '_> {
     pub(super) fn with(&mut self, items: &'a [WithItem<'a>], body: &'a [Stmt<'a>], is_async: bool) -> Result<()> {
         let Some((item, items)) = items.split_first() else { return self.statements(body) };
         let location = item.context_expr.location;
-        let [raised, suppress, suppressed, end] = self.labels();
+        let [raised, suppress, end] = self.labels();
         let (enter, exit) = match is_async {
             true => (SpecialMethod::AsyncEnter, SpecialMethod::AsyncExit),
             false => (SpecialMethod::Enter, SpecialMethod::Exit),
@@ -229,9 +229,9 @@ impl<'a> Generator<'a, '_> {
         self.op(NOWHERE, PopTop);
         self.end_handling(NOWHERE);
         (0..3).for_each(|_| self.op(NOWHERE, PopTop));
-        self.jump(NOWHERE, Jump, suppressed);
+        self.jump(NOWHERE, JumpNoInterrupt, end);
         self.restore_and_reraise(cleanup);
-        self.place(suppressed);
+
         self.place(end);
         Ok(())
     }

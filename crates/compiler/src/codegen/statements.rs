@@ -184,13 +184,13 @@ impl<'a> Generator<'a, '_> {
             Some(&Expr { kind: ExprKind::Constant { value, .. }, .. }) => Some(value),
             Some(value) => self.expression(value).map(|()| None)?,
         };
-        match value.filter(|value| value.location.line == statement.line) {
-            Some(value) if constant.is_some() => {
-                location = value.location;
-                self.op(location, Nop);
-            }
-            Some(_) => {}
-            None => self.op(location, Nop),
+        if let Some(value) = value.filter(|_| constant.is_some()) {
+            location = value.location;
+            self.op(location, Nop);
+        }
+        if value.is_none_or(|value| value.location.line != statement.line) {
+            location = statement;
+            self.op(location, Nop);
         }
         self.unwind(&mut location, constant.is_none(), false)?;
         if let Some(constant) = constant {

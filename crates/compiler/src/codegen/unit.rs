@@ -173,7 +173,7 @@ impl<'a> Generator<'a, '_> {
         };
         let separator = match parent.kind {
             kind if kind == UnitKind::Module || declared_global => return name,
-            UnitKind::Function | UnitKind::Lambda | UnitKind::Annotations => ".<locals>.",
+            UnitKind::Function | UnitKind::Lambda => ".<locals>.",
             _ => ".",
         };
         self.arena.alloc_str(&[parent.qualname, separator, name].concat())

@@ -145,14 +145,55 @@ fn complex<'a>(operator: BinaryOperator, left: Constant, right: Constant) -> Opt
         (Add, ..) => (a + b, i.or(j)?),
         (Subtract, Some(i), Some(j)) => (a - b, i - j),
         (Subtract, ..) => (a - b, i.or(j.map(|j| -j))?),
-        (Multiply, Some(i), Some(j)) => (a * b - i * j, a * j + i * b),
+        (Multiply, Some(i), Some(j)) => product((a, i), (b, j)),
         (Multiply, Some(i), None) => (a * b, i * b),
         (Multiply, None, Some(j)) => (a * b, a * j),
         (TrueDivide, Some(i), None) if b != 0.0 => (a / b, i / b),
+        (TrueDivide, _, Some(j)) => quotient(a, i, (b, j))?,
+        (Power, ..) => power((a, i.unwrap_or(0.0)), (b, j.unwrap_or(0.0)))?,
         _ => return None,
     };
-    // Multiplication recovers infinities from NaNs at run time.
-    (operator != Multiply || !real.is_nan() || !imaginary.is_nan()).then_some(Constant::Complex(real, imaginary))
+    // The run-time operators recover infinities from such a result.
+    (matches!(operator, Add | Subtract) || !real.is_nan() || !imaginary.is_nan())
+        .then_some(Constant::Complex(real, imaginary))
+}
+
+type Pair = (f64, f64);
+
+fn product((a, i): Pair, (b, j): Pair) -> Pair {
+    (a * b - i * j, a * j + i * b)
+}
+
+/// Smith's method, which scales by the larger part of the divisor.
+fn quotient(a: f64, i: Option<f64>, (b, j): Pair) -> Option<Pair> {
+    let (real, imaginary, scale) = if b.abs() >= j.abs() {
+        let ratio = j / Some(b).filter(|&b| b != 0.0)?;
+        (i.map_or(a, |i| a + i * ratio), i.map_or(-a * ratio, |i| i - a * ratio), b + j * ratio)
+    } else {
+        let ratio = b / j;
+        (i.map_or(a * ratio, |i| a * ratio + i), i.map_or(-a, |i| i * ratio - a), b * ratio + j)
+    };
+    Some((real / scale, imaginary / scale))
+}
+
+fn power(base: Pair, (b, j): Pair) -> Option<Pair> {
+    let result = if j == 0.0 && b.fract() == 0.0 && b.abs() <= 100.0 {
+        let squares = std::iter::successors(Some(base), |&square| Some(product(square, square)));
+        let factors = squares.zip(0..7).filter(|(_, bit)| b.abs() as u8 >> bit & 1 != 0);
+        let whole = factors.map(|factor| factor.0).fold((1.0, 0.0), product);
+        if b > 0.0 { whole } else { quotient(1.0, Some(0.0), whole)? }
+    } else if base == (0.0, 0.0) {
+        (j == 0.0 && b >= 0.0).then_some((0.0, 0.0))?
+    } else {
+        let (radius, angle) = (base.0.hypot(base.1), base.1.atan2(base.0));
+        let (mut length, mut phase) = (radius.powf(b), angle * b);
+        if j != 0.0 {
+            length *= (-angle * j).exp();
+            phase += j * radius.ln();
+        }
+        (length * phase.cos(), length * phase.sin())
+    };
+    (result.0.is_finite() && result.1.is_finite()).then_some(result)
 }
 
 fn nested_items(constant: Constant) -> usize {

@@ -1,6 +1,7 @@
 //! Encodes a finished graph as bytecode, a location table and an exception table.
 //!
-//! Invariant: jumps only ever grow while offsets are being settled, so the settling ends.
+//! Invariant: a jump's size is settled starting from the index of its target as the argument. That decides, as in
+//! CPython, the rare jump that fits both with and without a prefix.
 
 use krait_bytecode::Opcode::{self, *};
 use krait_bytecode::PseudoOpcode::Jump;
@@ -46,8 +47,9 @@ impl Graph {
         }
         let mut encoded = Vec::with_capacity(count);
         for instruction in self.layout().flat_map(|id| &self[id].instructions) {
-            let (arg, target) =
-                if instruction.op.is_jump() { (0, starts[instruction.arg as usize]) } else { (instruction.arg, 0) };
+            let target =
+                if instruction.op.is_jump() { starts[instruction.arg as usize] } else { instruction.arg as usize };
+            let arg = target as u32;
             let opcode = match instruction.op {
                 Real(opcode) => opcode,
                 Pseudo(_) if target > encoded.len() => JumpForward,

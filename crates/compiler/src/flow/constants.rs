@@ -79,8 +79,12 @@ impl<'a> Folder<'_, 'a> {
         Some(())
     }
 
-    fn tuple_of(&self, items: &[Constant<'a>]) -> Constant<'a> {
-        Constant::Tuple(self.arena.alloc_slice_copy(items))
+    fn frozen(&self, ordered: bool, items: &[Constant<'a>]) -> Constant<'a> {
+        if ordered {
+            Constant::Tuple(self.arena.alloc_slice_copy(items))
+        } else {
+            Constant::frozen_set(self.arena, items)
+        }
     }
 
     pub fn unary(&mut self, operator: UnaryOperator) -> Option<()> {
@@ -95,17 +99,20 @@ impl<'a> Folder<'_, 'a> {
 
     pub fn tuple(&mut self, length: usize) -> Option<()> {
         let (items, start) = self.operands(length).filter(|_| length <= STACK_GUIDELINE)?;
-        self.replace(start, self.tuple_of(&items))
+        self.replace(start, self.frozen(true, &items))
     }
 
-    /// A long tuple, which was built by appending to a list.
-    pub fn appended_tuple(&mut self) -> Option<()> {
+    /// A long tuple, list or set, which was built one item at a time; the last instruction adds the last item, or
+    /// converts the list to a tuple.
+    pub fn appended(&mut self) -> Option<()> {
+        let last = self.code.last()?;
+        let (build, add) = if last.op == Real(SetAdd) { (BuildSet, SetAdd) } else { (BuildList, ListAppend) };
         let mut items = Vec::new();
-        let mut preceding = self.preceding();
+        let mut preceding = (last.op == Real(add)).then_some((0, last)).into_iter().chain(self.preceding());
         let start = loop {
             match preceding.next()? {
-                (start, Instruction { op: Real(BuildList), arg: 0, .. }) => break start,
-                (_, Instruction { op: Real(ListAppend), arg: 1, .. }) => {
+                (start, &Instruction { op, arg: 0, .. }) if op == Real(build) => break start,
+                (_, &Instruction { op, arg: 1, .. }) if op == Real(add) => {
                     items.push(self.pool.loaded_by(preceding.next()?.1)?);
                 }
                 _ => return None,
@@ -113,7 +120,10 @@ impl<'a> Folder<'_, 'a> {
         };
         drop(preceding);
         items.reverse();
-        self.replace(start, self.tuple_of(&items))
+        if let Some(adding) = self.code.last_mut().filter(|last| last.op == Real(add)) {
+            adding.location = Location::NONE;
+        }
+        self.replace(start, self.frozen(build == BuildList, &items))
     }
 
     /// A list or set display. One that is `only_read`, by a loop or by `in`, need not be mutable.
@@ -127,7 +137,7 @@ impl<'a> Folder<'_, 'a> {
         let Some((items, start)) = self.operands(length) else {
             return (only_read && is_list).then(|| self.code[end].op = Real(BuildTuple));
         };
-        self.replace(start, if is_list { self.tuple_of(&items) } else { Constant::frozen_set(self.arena, &items) })?;
+        self.replace(start, self.frozen(is_list, &items))?;
         if !only_read {
             let constant = self.code[end].arg;
             self.code[end - 2].location = build.location;

@@ -121,20 +121,23 @@ fn merge_with_next(code: &mut [Instruction]) -> bool {
 }
 
 fn fold(mut folder: Folder, next: Option<super::Op>) -> Option<()> {
-    let last = folder.code.last_mut()?;
+    let last = folder.code.last()?;
     let (Real(opcode), arg) = (last.op, last.arg) else { return None };
+    let only_read = matches!(next, Some(Real(GetIter | ContainsOp)));
     match opcode {
-        Swap if arg == 1 => Some(last.erase()),
+        Swap if arg == 1 => folder.code.last_mut().map(Instruction::erase),
         BuildTuple => folder.tuple(arg as usize),
-        BuildList | BuildSet => folder.display(matches!(next, Some(Real(GetIter | ContainsOp)))),
+        BuildList | BuildSet => folder.display(only_read),
+        ListAppend | SetAdd if only_read => folder.appended(),
         UnaryNot => folder.unary(UnaryOperator::Not),
         UnaryInvert => folder.unary(UnaryOperator::Invert),
         UnaryNegative => folder.unary(UnaryOperator::USub),
         BinaryOp => folder.binary(arg),
         CallIntrinsic1 => match Intrinsic1::from_arg(arg)? {
             Intrinsic1::UnaryPositive => folder.unary(UnaryOperator::UAdd),
-            Intrinsic1::ListToTuple if next == Some(Real(GetIter)) => Some(last.erase()),
-            Intrinsic1::ListToTuple => folder.appended_tuple(),
+            Intrinsic1::ListToTuple => folder
+                .appended()
+                .or_else(|| folder.code.last_mut().filter(|_| next == Some(Real(GetIter))).map(Instruction::erase)),
             _ => None,
         },
         _ => None,

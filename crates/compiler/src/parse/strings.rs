@@ -209,7 +209,10 @@ impl<'a> Lowering<'a, '_> {
         }
         let kind = match text.filter(|_| is_template) {
             Some((text, _)) => {
-                let text = text.trim_end_matches(|character: char| character == '=' || character.is_whitespace());
+                let text = text
+                    .trim_end_matches(|each: char| each.is_whitespace() || each == '\\')
+                    .strip_suffix('=')
+                    .unwrap_or(&text);
                 ExprKind::Interpolation {
                     value,
                     str: Constant::text(self.arena.alloc_str(text)),

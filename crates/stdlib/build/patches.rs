@@ -1,0 +1,48 @@
+//! Corrections to the library that `rustpython-pylib` ships.
+//!
+//! Invariant: every patch must find its text, so that a new upstream version cannot make one lapse unnoticed.
+
+use crate::{Files, Result};
+
+enum Edit {
+    /// Replaces the first occurrence of a text.
+    Replace(&'static str, &'static str),
+    /// Removes from the start of one text to the end of the next occurrence of another.
+    Remove(&'static str, &'static str),
+}
+
+use Edit::{Remove, Replace};
+
+const PATCHES: &[(&str, Edit)] = &[
+    // Packages are installed in the folders that CPython uses.
+    ("site.py", Replace("'RustPython' # XXX: RUSTPYTHON; for site-packages", "'Python'")),
+    ("site.py", Replace("    # XXX: RUSTPYTHON\n    return f'{userbase}/lib/rust", "    return f'{userbase}/lib/")),
+    ("sysconfig/__init__.py", Replace("'RustPython'  # XXX: RUSTPYTHON; For site-packages", "'Python'")),
+    // Names and branches that exist only for RustPython.
+    ("_compat_pickle.py", Remove("# NOTE: RUSTPYTHON exceptions", "(\"JitError\",)\n\n")),
+    ("io.py", Replace("open, open_code, BytesIO", "open, open_code, FileIO, BytesIO")),
+    ("io.py", Remove("# XXX: RUSTPYTHON; FileIO", "FileIO = None\n\n")),
+    ("io.py", Remove("if FileIO is not None:", "above\n    ")),
+    ("json/decoder.py", Remove("    # RUSTPYTHON SPECIFIC", "return cls(msg, doc, pos)\n\n")),
+    ("platform.py", Remove("\n        # XXX: RUSTPYTHON support", "else:\n    ")),
+    ("unittest/__init__.py", Remove("\n\n\n# XXX: RUSTPYTHON", "return test_item\n")),
+];
+
+pub fn apply(files: &mut Files) -> Result<()> {
+    for (path, edit) in PATCHES {
+        let mut text = String::from_utf8(files.remove(*path).unwrap_or_default())?;
+        let (first, last, replacement) = match *edit {
+            Replace(old, new) => (old, old, new),
+            Remove(first, last) => (first, last, ""),
+        };
+        let range = text.find(first).and_then(|start| Some(start..start + text[start..].find(last)? + last.len()));
+        text.replace_range(
+            range.ok_or_else(|| format!("{path} no longer has the text to patch: {first}"))?,
+            replacement,
+        );
+        files.insert(path.to_string(), text.into_bytes());
+    }
+    let license = files.remove("PSF-LICENSE").ok_or("the library has no licence file")?;
+    files.insert("LICENSE.txt".into(), license);
+    Ok(())
+}
