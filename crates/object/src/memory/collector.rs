@@ -87,7 +87,7 @@ fn compact(start: usize) -> usize {
     unsafe {
         let objects = objects();
         let mut end = start.min(objects.len());
-        for position in end..objects.len() {
+        for position in start..objects.len() {
             let object = objects[position];
             if !object.is_null() {
                 objects[end] = object;

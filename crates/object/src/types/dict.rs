@@ -186,11 +186,7 @@ impl Dict {
                 let word = rival.word();
                 drop(rival);
                 let same_table = self.table.index.get() == index && self.table.entry(0) == first_entry;
-                // SAFETY: the entry is read only if the table is the same, and still that long.
-                if !same_table
-                    || position >= self.table.filled.get() as usize
-                    || unsafe { (*self.table.entry(position)).key } != word
-                {
+                if !(same_table && self.is_live(position) && self.key_at(position).word() == word) {
                     probe = self.table.probe(hash);
                 } else if equal {
                     return Ok(Some(position));

@@ -56,7 +56,7 @@ impl Obj {
     #[inline(always)]
     pub fn header(&self) -> Option<&Header> {
         // SAFETY: our unit of the count keeps the object allocated while `self` is borrowed.
-        self.word().is_pointer().then(|| unsafe { self.0.as_ref() })
+        if self.word().is_pointer() { Some(unsafe { self.0.as_ref() }) } else { None }
     }
 
     /// `type(self)`.
