@@ -20,6 +20,7 @@ use crate::prelude::*;
 pub mod request {
     pub const SIMPLE: i32 = 0;
     pub const WRITABLE: i32 = 1;
+    pub const STRIDES: i32 = 0x18;
     pub const FULL_READ_ONLY: i32 = 0x11C;
 }
 

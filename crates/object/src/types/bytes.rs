@@ -1,6 +1,7 @@
 //! Immutable bytes, in CPython's layout: the data follows the payload and ends in a zero.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 
 use crate::memory::alloc::{self, check_layout, object_size, start_instance, start_object};
 use crate::prelude::*;
@@ -55,6 +56,30 @@ impl Bytes {
             payload.write(Self { length, hash: Cell::new(-1) });
             payload.add(1).cast::<u8>().write_bytes(0, length + 1);
             fill(std::slice::from_raw_parts_mut(payload.add(1).cast(), length));
+            Ok(Ref::from_pointer(object))
+        }
+    }
+
+    /// At most `capacity` bytes, which `fill` writes in place and counts: the result of a read.
+    ///
+    /// # Safety
+    /// `fill` must initialise as many bytes as it reports, from the start.
+    pub unsafe fn read_into(
+        capacity: usize,
+        fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> PyResult<usize>,
+    ) -> PyResult<Ref<Self>> {
+        let words = |length: usize| (object_size::<Self>() + tail(length)) / 8;
+        let mut block = Vec::<MaybeUninit<u64>>::new();
+        block.try_reserve_exact(words(capacity.min(isize::MAX as usize)))?;
+        // SAFETY: the data lies within the block, which is cut to the size that `length` implies and then adopted.
+        unsafe {
+            let data = block.as_mut_ptr().byte_add(object_size::<Self>()).cast();
+            let length = fill(std::slice::from_raw_parts_mut(data, capacity))?.min(capacity);
+            block.set_len(words(length));
+            let object = start_object::<Self>(Box::into_raw(block.into_boxed_slice()).cast());
+            let payload = object.add(1).cast::<Self>();
+            payload.write(Self { length, hash: Cell::new(-1) });
+            payload.add(1).cast::<u8>().add(length).write(0);
             Ok(Ref::from_pointer(object))
         }
     }

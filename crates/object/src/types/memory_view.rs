@@ -167,9 +167,7 @@ impl MemoryView {
         }
         let view = object.call_special(name!("__buffer__"), &[flags.into_obj()])?.unwrap_or_default();
         let view = view.downcast::<Self>().map_err(|_| type_error!("__buffer__ returned non-memoryview object"))?;
-        if flags & request::WRITABLE != 0 && view.layout.readonly {
-            return Err(error!(BufferError, "memoryview: underlying buffer is not writable"));
-        }
+        view.check_writable(flags)?;
         if !PythonExport::is_needed(object.class()) {
             return Ok(view);
         }
@@ -178,11 +176,16 @@ impl MemoryView {
 
     /// Another view of the same memory.
     pub fn with_layout(&self, layout: ViewLayout) -> PyResult<Ref<Self>> {
-        let memory = self.memory()?;
-        if self.restricted.get() {
-            return Err(value_error!("cannot create new view on restricted memoryview"));
+        self.check_unrestricted()?;
+        Ok(Self::new(self.memory()?, layout))
+    }
+
+    /// Checks that other views may be made from this one.
+    pub fn check_unrestricted(&self) -> PyResult<()> {
+        match self.restricted.get() && !self.is_released() {
+            true => Err(value_error!("cannot create new view on restricted memoryview")),
+            false => Ok(()),
         }
-        Ok(Self::new(memory, layout))
     }
 
     /// All of the exporter's bytes, in which the layout places the items.
@@ -216,6 +219,23 @@ impl Ref<MemoryView> {
         // SAFETY: the view keeps its memory while it has exports. Only the collector overrides that, and only once
         // nothing can reach the view or its exports again.
         Ok(unsafe { self.memory()?.through(self.to_obj(), Some(&self.exports), range, self.layout.readonly) })
+    }
+
+    /// What `__buffer__(flags)` returns: the same items, held through this view.
+    pub fn reexport(&self, flags: i32) -> PyResult<Self> {
+        self.check_unrestricted()?;
+        let memory = self.hold(0..self.memory()?.len())?;
+        if flags & request::STRIDES != request::STRIDES {
+            self.contiguous()?;
+        }
+        self.check_writable(flags).map(|()| MemoryView::new(memory, self.layout.clone()))
+    }
+
+    fn check_writable(&self, flags: i32) -> PyResult<()> {
+        match flags & request::WRITABLE != 0 && self.layout.readonly {
+            true => Err(error!(BufferError, "memoryview: underlying buffer is not writable")),
+            false => Ok(()),
+        }
     }
 
     /// The bytes of the items, which have to lie side by side.

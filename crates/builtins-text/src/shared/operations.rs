@@ -1,0 +1,230 @@
+//! Searches, cuts and edits any of the three classes.
+//!
+//! Invariant: a result is an exact instance, and is the receiver itself only if that is immutable.
+
+use krait_object::native::Parameter;
+use krait_object::prelude::*;
+use krait_object::types::{Buffer, Slice};
+use krait_text::edit::{self, Justify};
+use krait_text::split::{self, Ends};
+use krait_text::{Alphabet, Recase, search};
+
+use super::{Stringlike, View, edited, part};
+use crate::binary::{Byte, byte_string};
+
+/// A count from Python, in which any negative number means no limit.
+#[inline]
+fn limit(count: isize) -> usize {
+    count.try_into().unwrap_or(usize::MAX)
+}
+
+/// The optional `start` and `end` of a search.
+#[derive(Clone, Copy)]
+pub struct Window(isize, isize);
+
+impl Window {
+    #[inline]
+    pub fn new(start: Option<&Obj>, end: Option<&Obj>) -> PyResult<Self> {
+        let bound = |value: Option<&Obj>, default| value.map_or(Ok(default), |value| Slice::bound(value, default));
+        Ok(Self(bound(start, 0)?, bound(end, isize::MAX)?))
+    }
+
+    /// Where the window starts and what it holds, unless it starts after its end.
+    #[inline]
+    pub fn of(self, text: Text<'_>) -> Option<(usize, Text<'_>)> {
+        let place = |bound: isize| if bound < 0 { text.len().saturating_add_signed(bound) } else { bound as usize };
+        let (start, end) = (place(self.0), place(self.1).min(text.len()));
+        (start <= end).then(|| (start, text.slice(start..end)))
+    }
+}
+
+/// What `bytes` can be searched for: other bytes, or one given as a number.
+pub enum ByteNeedle {
+    One(u8),
+    Many(Buffer),
+}
+
+impl View for ByteNeedle {
+    #[inline]
+    fn view(&self) -> Text<'_> {
+        match self {
+            Self::One(byte) => Text::Latin1(std::slice::from_ref(byte)),
+            Self::Many(bytes) => bytes.view(),
+        }
+    }
+}
+
+impl FromArg<'_> for ByteNeedle {
+    #[inline]
+    fn from_arg(value: &Obj, _: Parameter) -> PyResult<Self> {
+        match Buffer::find(value)? {
+            Some(bytes) => Ok(Self::Many(bytes)),
+            None if value.has_index() => Ok(Self::One(value.parse::<Byte>()?.0)),
+            None => Err(type_error!("argument should be integer or bytes-like object, not '{}'", value.class().name())),
+        }
+    }
+}
+
+type Search = fn(Text<'_>, Text<'_>) -> Option<usize>;
+
+#[inline]
+pub fn locate<T: Stringlike>(this: &T, needle: &impl View, window: Window, search: Search) -> Option<usize> {
+    window.of(this.contents().view()).and_then(|(start, text)| Some(start + search(text, needle.view())?))
+}
+
+pub fn not_found<T: Stringlike>() -> Exc {
+    exc::ValueError.with(if T::ALPHABET == Alphabet::Unicode { "substring not found" } else { "subsection not found" })
+}
+
+#[inline]
+pub fn has_affix<T: Stringlike>(
+    this: &T,
+    affixes: &Obj,
+    window: Window,
+    method: &str,
+    test: impl Fn(Text<'_>, Text<'_>) -> bool,
+) -> PyResult<bool> {
+    let tuple = affixes.cast::<Tuple>();
+    for affix in tuple.map_or(std::slice::from_ref(affixes), |tuple| tuple.as_slice()) {
+        let affix = affix
+            .parse::<T::Operand<'_>>()
+            .map_err(|error| bad_affix(T::ALPHABET, error, affix, method, tuple.is_some()))?;
+        if window.of(this.contents().view()).is_some_and(|(_, text)| test(text, affix.view())) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+#[cold]
+fn bad_affix(alphabet: Alphabet, error: Exc, affix: &Obj, method: &str, in_tuple: bool) -> Exc {
+    let actual = affix.class().name();
+    match (alphabet, in_tuple) {
+        (Alphabet::Unicode, true) => type_error!("tuple for {method} must only contain str, not {actual}"),
+        (Alphabet::Unicode, false) => type_error!("{method} first arg must be str or a tuple of str, not {actual}"),
+        (Alphabet::Ascii, false) if error.matches(&exc::TypeError) => {
+            type_error!("{method} first arg must be bytes or a tuple of bytes, not {actual}")
+        }
+        (Alphabet::Ascii, _) => error,
+    }
+}
+
+#[inline]
+pub fn list_of<'a, T: Stringlike>(this: &Ref<T>, pieces: impl Iterator<Item = Text<'a>>) -> PyResult<Vec<Obj>> {
+    let (mut items, length) = (Vec::with_capacity(8), this.contents().view().len());
+    for piece in pieces {
+        items.try_reserve(1)?;
+        items.push(if piece.len() == length { part(this, 0..length) } else { T::make(piece) }?);
+    }
+    Ok(items)
+}
+
+pub fn split<T: Stringlike>(
+    this: &Ref<T>,
+    separator: Option<&Obj>,
+    count: isize,
+    from_end: bool,
+) -> PyResult<Ref<List>> {
+    let separator = separator.map(|separator| match T::ALPHABET {
+        Alphabet::Unicode if !separator.is_a::<Str>() => {
+            Err(type_error!("must be str or None, not {}", separator.class().name()))
+        }
+        _ => separator.parse::<T::Operand<'_>>(),
+    });
+    let (separator, contents) = (separator.transpose()?, this.contents());
+    let (text, limit) = (contents.view(), limit(count));
+    let mut items = match (separator.as_ref().map(View::view), from_end) {
+        (Some(separator), _) if separator.is_empty() => Err(value_error!("empty separator")),
+        (Some(separator), false) => list_of(this, split::split(text, separator, limit)),
+        (Some(separator), true) => list_of(this, split::rsplit(text, separator, limit)),
+        (None, false) => list_of(this, split::words(text, T::ALPHABET, limit)),
+        (None, true) => list_of(this, split::rwords(text, T::ALPHABET, limit)),
+    }?;
+    if from_end {
+        items.reverse();
+    }
+    Ok(List::new(items))
+}
+
+pub fn partition<T: Stringlike>(this: &Ref<T>, separator: &Obj, from_end: bool) -> PyResult<(Obj, Obj, Obj)> {
+    let (needle, contents) = (separator.parse::<T::Operand<'_>>()?, this.contents());
+    let (text, needle) = (contents.view(), needle.view());
+    if needle.is_empty() {
+        return Err(value_error!("empty separator"));
+    }
+    let found = if from_end { search::rfind(text, needle) } else { search::find(text, needle) };
+    let (start, end, middle) = match found {
+        Some(start) => (start, start + needle.len(), if T::IS_MUTABLE { T::make(needle)? } else { separator.clone() }),
+        None if from_end => (0, 0, T::make(Text::EMPTY)?),
+        None => (text.len(), text.len(), T::make(Text::EMPTY)?),
+    };
+    Ok((part(this, 0..start)?, middle, part(this, end..text.len())?))
+}
+
+#[inline]
+pub fn strip<T: Stringlike>(this: &Ref<T>, chars: Option<&Obj>, ends: Ends, method: &str) -> PyResult<Obj> {
+    let chars = chars.map(|chars| match T::ALPHABET {
+        Alphabet::Unicode if !chars.is_a::<Str>() => Err(type_error!("{method} arg must be None or str")),
+        _ => chars.parse::<T::Operand<'_>>(),
+    });
+    let chars = chars.transpose()?;
+    let range = split::strip(this.contents().view(), chars.as_ref().map(View::view), T::ALPHABET, ends);
+    part(this, range)
+}
+
+fn fill_char(alphabet: Alphabet, fill: &Obj, method: &str) -> PyResult<u32> {
+    let actual = || fill.class().name();
+    if alphabet == Alphabet::Unicode {
+        let fill = fill
+            .cast::<Str>()
+            .ok_or_else(|| type_error!("The fill character must be a unicode character, not {}", actual()))?;
+        let only = fill.text().get(0).filter(|_| fill.len() == 1);
+        return only.ok_or_else(|| type_error!("The fill character must be exactly one character long"));
+    }
+    const WANTED: &str = "argument 2 must be a byte string of length 1";
+    match byte_string(fill).as_deref() {
+        Some(&[byte]) => Ok(byte.into()),
+        Some(bytes) => Err(type_error!("{method}(): {WANTED}, not a {} object of length {}", actual(), bytes.len())),
+        None => Err(type_error!("{method}() {WANTED}, not {}", actual())),
+    }
+}
+
+pub fn pad<T: Stringlike>(
+    this: &Ref<T>,
+    width: isize,
+    fill: Option<&Obj>,
+    justify: Justify,
+    method: &str,
+) -> PyResult<Obj> {
+    let default = if justify == Justify::Number { b'0' } else { b' ' };
+    let fill = fill.map_or(Ok(default.into()), |fill| fill_char(T::ALPHABET, fill, method))?;
+    let contents = this.contents();
+    let width = usize::try_from(width).ok().filter(|&width| width > contents.view().len());
+    edited(this, width.map(|width| edit::pad(contents.view(), width, fill, justify)).transpose()?)
+}
+
+#[inline]
+pub fn recase<T: Stringlike>(this: &T, how: Recase) -> PyResult<Obj> {
+    let contents = this.contents();
+    // Most text is short and ASCII, and needs no allocation but the result.
+    let mut buffer = [0; 64];
+    match contents.view() {
+        Text::Latin1(bytes)
+            if bytes.is_ascii()
+                && let Some(buffer) = buffer.get_mut(..bytes.len()) =>
+        {
+            buffer.copy_from_slice(bytes);
+            krait_text::recase_ascii(buffer, how);
+            T::make(Text::Latin1(buffer))
+        }
+        text => T::make(T::ALPHABET.recase(text, how)?.as_text()),
+    }
+}
+
+pub fn replace<T: Stringlike>(this: &Ref<T>, old: Text<'_>, new: Text<'_>, count: isize) -> PyResult<Obj> {
+    if old == new {
+        return edited(this, None);
+    }
+    let replaced = edit::replace(this.contents().view(), old, new, limit(count))?;
+    edited(this, replaced)
+}
