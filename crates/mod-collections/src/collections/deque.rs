@@ -133,9 +133,13 @@ impl Deque {
             return Ok(Obj::bool(op == CompareOp::Ne));
         }
         let versions = || (self.version.get(), other.version.get());
-        let (before, pairs) = (versions(), (0..).map_while(|at| self.get(at).zip(other.get(at))));
+        let (before, disturbed) = (versions(), Cell::new(false));
+        let pairs = (0..).map_while(|at| {
+            disturbed.set(versions() != before);
+            self.get(at).zip(other.get(at)).filter(|_| !disturbed.get())
+        });
         let result = sequence::compare(pairs, || (self.len(), other.len()), op)?;
-        if versions() == before { Ok(result) } else { Err(mutated(&exc::RuntimeError)) }
+        if disturbed.get() { Err(mutated(&exc::RuntimeError)) } else { Ok(result) }
     }
 
     fn __len__(&self) -> usize {
