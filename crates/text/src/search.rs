@@ -20,6 +20,15 @@ pub fn find_char(text: Text<'_>, c: u32) -> Option<usize> {
     }
 }
 
+/// The index of the first code point that is either of two.
+#[inline]
+pub fn find_either(text: Text<'_>, first: u8, second: u8) -> Option<usize> {
+    match text {
+        Text::Latin1(units) => memchr::memchr2(first, second, units),
+        _ => text.iter().position(|c| c == first.into() || c == second.into()),
+    }
+}
+
 fn find_unit<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
     // Testing whole chunks without branches lets the compiler use vector instructions.
     let lacks = |chunk: &&[U; 16]| !chunk.iter().fold(false, |found, &unit| found | (unit == wanted));

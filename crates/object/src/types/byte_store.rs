@@ -164,6 +164,14 @@ impl ByteStore {
         }
     }
 
+    /// Removes all the bytes, but keeps their memory for the next ones.
+    pub fn recycle(&self) -> PyResult<()> {
+        self.check_resizable()?;
+        self.start.set(self.block.get());
+        self.length.set(0);
+        Ok(())
+    }
+
     /// Replaces the bytes in `range`, which lies within the store. Deleting at the front takes constant time.
     pub fn splice(&self, range: Range<usize>, bytes: &[u8]) -> PyResult<()> {
         let old = self.len();
@@ -198,7 +206,7 @@ impl ByteStore {
     #[inline(always)]
     fn finish_resize(&self, length: usize) -> PyResult<()> {
         let room = self.capacity() - (self.start.get().addr() - self.block.get().addr());
-        if length >= room || (length < self.capacity() / 4 && self.capacity() > 64) {
+        if length >= room || (length <= self.len() && length < self.capacity() / 4 && self.capacity() > 64) {
             self.reallocate(length)?;
         }
         self.length.set(length);

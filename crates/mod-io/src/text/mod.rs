@@ -1,0 +1,13 @@
+//! Text streams on top of binary ones.
+
+mod decoder;
+mod newline;
+mod position;
+mod reading;
+mod setup;
+mod wrapper;
+
+pub use decoder::NewlineDecoder;
+pub use newline::{Newline, NewlineTracker};
+pub use setup::{Settings, flag, warn_if_encoding_is_implied};
+pub use wrapper::TextIOWrapper;
