@@ -217,6 +217,11 @@ impl Class {
         Self { table, wide, scan, set }
     }
 
+    pub fn uses_locale(&self) -> bool {
+        self.set.ignore_case == Some(Rules::Locale)
+            || self.set.items.iter().any(|item| matches!(item, Item::Category(8 | 9)))
+    }
+
     #[inline(always)]
     pub fn contains(&self, c: u32) -> bool {
         match self.table.get(c as usize) {

@@ -107,7 +107,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// The locale that the program was made for. It has to be made again to follow another.
+    /// The locale that the program depends on, if any. It has to be made again to follow another.
     pub fn locale(&self) -> Option<&Locale> {
         self.locale.as_deref()
     }

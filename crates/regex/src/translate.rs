@@ -36,9 +36,19 @@ impl Program {
         };
         let translator = Translator { program, tasks: Vec::new(), labels: Vec::new(), known_sets: HashMap::new() };
         let mut program = translator.run(code).ok_or(InvalidCode)?;
+        program.locale = program.locale.take().filter(|_| uses_locale(&program));
         analysis::annotate(&mut program);
         Ok(program)
     }
+}
+
+fn uses_locale(program: &Program) -> bool {
+    let in_op = |op: &Op| match *op {
+        Op::At(Position::Boundary(rules) | Position::NoBoundary(rules))
+        | Op::SameAs { ignore_case: Some(rules), .. } => rules == Rules::Locale,
+        _ => false,
+    };
+    program.ops.iter().any(in_op) || program.classes.iter().any(Class::uses_locale)
 }
 
 /// A step still to take. Until the end, the targets in instructions are label numbers.
