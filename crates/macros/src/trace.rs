@@ -23,8 +23,8 @@ pub fn expand(item: &DeriveInput) -> TokenStream {
         quote!(match self { #(#arms)* })
     };
     let trace = visit(quote!(trace), quote!(, visit));
-    let clear = visit(quote!(clear), quote!());
-    let clear_mut = visit(quote!(clear_mut), quote!());
+    let break_cycles = visit(quote!(break_cycles), quote!());
+    let break_cycles_mut = visit(quote!(break_cycles_mut), quote!());
     let types = variants.iter().flat_map(|(_, fields)| fields.iter().map(|field| &field.ty));
     let name = &item.ident;
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
@@ -34,8 +34,8 @@ pub fn expand(item: &DeriveInput) -> TokenStream {
             unsafe impl #parameters ::krait_object::memory::trace::Trace for #name #arguments #bounds {
                 const HOLDS_OBJECTS: bool = false #(|| Probe::<#types>::HOLDS_OBJECTS)*;
                 fn trace(&self, visit: &mut Visitor<'_>) { #trace }
-                fn clear(&self) { #clear }
-                fn clear_mut(&mut self) { #clear_mut }
+                fn break_cycles(&self) { #break_cycles }
+                fn break_cycles_mut(&mut self) { #break_cycles_mut }
             }
         };
     }

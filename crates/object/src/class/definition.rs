@@ -84,7 +84,7 @@ impl ClassDef {
             // SAFETY: the caller passes a live object with a `T` as payload.
             trace: |object, visit| unsafe { (*object.add(1).cast::<T>()).trace(visit) },
             // SAFETY: as above.
-            clear: |object| unsafe { (*object.add(1).cast::<T>()).clear() },
+            clear: |object| unsafe { (*object.add(1).cast::<T>()).break_cycles() },
         };
         let dealloc = if T::FLAGS & flags::HAS_DICT == 0 { free_native::<T> } else { free_instance };
         Self { name, doc, base: None, flags: T::FLAGS, payload, reserve: 0, dealloc, fields: "", members: &[] }

@@ -10,7 +10,35 @@ impl Type {
         self.is(other) || self.is_proper_subclass(other)
     }
 
+    /// The same, for code that must make no call.
+    #[inline(always)]
+    pub fn is_subclass_inline(&self, other: &Self) -> bool {
+        self.is(other) || self.lists_in_mro(other)
+    }
+
+    /// Whether instances are known to give this class as their `__class__`.
+    #[inline(always)]
+    pub fn is_honest_about_class(&self) -> bool {
+        self.state().honest_version.get() == Some(self.version())
+    }
+
+    /// Finds that out, and remembers it while the version lasts.
+    pub(crate) fn check_honesty(&self) -> bool {
+        let descriptor = |class: &Self| class.lookup(name!("__class__")).map(|found| found.id());
+        if !self.is_honest_about_class() && self.has_generic_getter() && descriptor(self) == descriptor(Object::class())
+        {
+            self.state().honest_version.set(Some(self.ensure_version()).filter(|&version| version != 0));
+        }
+        self.is_honest_about_class()
+    }
+
+    #[inline(never)]
     fn is_proper_subclass(&self, other: &Self) -> bool {
+        self.lists_in_mro(other)
+    }
+
+    #[inline(always)]
+    fn lists_in_mro(&self, other: &Self) -> bool {
         let target = std::ptr::from_ref(other).cast::<crate::value::Header>().wrapping_sub(1);
         // SAFETY: nothing changes the MRO during the search.
         match unsafe { self.mro.peek() } {

@@ -9,6 +9,12 @@ static NAMES: crate::memory::cell::Locked<[std::cell::OnceCell<Ref<Str>>; Slot::
     unsafe { crate::memory::cell::Locked::new([const { std::cell::OnceCell::new() }; _]) };
 
 impl Slot {
+    /// The same name, if it has been used before.
+    #[inline(always)]
+    pub fn known_name(self) -> Option<&'static Ref<Str>> {
+        NAMES[self as usize].get()
+    }
+
     /// The interned name of the special method.
     #[inline]
     pub fn python_name(self) -> &'static Ref<Str> {

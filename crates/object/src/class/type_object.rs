@@ -60,6 +60,7 @@ pub struct TypeState {
     /// Set once an instance has left this class: borrows of the class may outlive that reference.
     pub(super) pinned: Cell<bool>,
     pub(super) custom_mro: Cell<bool>,
+    pub(super) honest_version: Cell<Option<u32>>,
     /// The names in `__slots__` that became members, in order.
     pub(super) member_names: Vec<String>,
     /// The builtin class whose payload instances have.
@@ -82,6 +83,7 @@ impl TypeState {
             shape_budget: Cell::new(400),
             pinned: Cell::new(false),
             custom_mro: Cell::new(false),
+            honest_version: Cell::new(None),
             member_names: Vec::new(),
             layout_owner: this,
             origin: None,
@@ -288,7 +290,7 @@ unsafe impl Trace for Type {
         self.dict.get().into_iter().for_each(|dict| dict.trace(visit));
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         self.modified();
         self.mro.set(None);
     }

@@ -95,10 +95,10 @@ unsafe impl<T: Trace> Trace for Field<T> {
         unsafe { self.peek() }.trace(visit);
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         // SAFETY: only the collector clears, and it holds every garbage object alive meanwhile,
         // so whatever is released here cannot reach this field.
-        unsafe { &mut *self.0.get() }.clear_mut();
+        unsafe { &mut *self.0.get() }.break_cycles_mut();
     }
 }
 
@@ -186,9 +186,9 @@ unsafe impl<T: Trace> Trace for Guarded<T> {
         }
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         if let Ok(mut contents) = self.0.try_borrow_mut() {
-            contents.clear_mut();
+            contents.break_cycles_mut();
         }
     }
 }

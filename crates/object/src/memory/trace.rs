@@ -17,11 +17,11 @@ pub unsafe trait Trace {
     fn trace(&self, visit: &mut Visitor<'_>);
 
     /// Releases what the mutable fields hold. Every cycle passes through one.
-    fn clear(&self) {}
+    fn break_cycles(&self) {}
 
     /// Releases what a value inside a mutable field holds.
-    fn clear_mut(&mut self) {
-        self.clear();
+    fn break_cycles_mut(&mut self) {
+        self.break_cycles();
     }
 }
 
@@ -34,7 +34,7 @@ unsafe impl Trace for Obj {
         }
     }
 
-    fn clear_mut(&mut self) {
+    fn break_cycles_mut(&mut self) {
         *self = crate::none();
     }
 }
@@ -56,11 +56,11 @@ macro_rules! trace_collections {
                 self.$items().for_each(|item| item.trace(visit));
             }
 
-            fn clear(&self) {
-                self.$items().for_each(T::clear);
+            fn break_cycles(&self) {
+                self.$items().for_each(T::break_cycles);
             }
 
-            fn clear_mut(&mut self) {
+            fn break_cycles_mut(&mut self) {
                 drop(std::mem::take(self));
             }
         }
@@ -83,12 +83,12 @@ unsafe impl<T: Trace> Trace for Box<T> {
         T::trace(self, visit);
     }
 
-    fn clear(&self) {
-        T::clear(self);
+    fn break_cycles(&self) {
+        T::break_cycles(self);
     }
 
-    fn clear_mut(&mut self) {
-        T::clear_mut(self);
+    fn break_cycles_mut(&mut self) {
+        T::break_cycles_mut(self);
     }
 }
 
@@ -111,12 +111,12 @@ impl<T: Trace> Probe<T> {
         field.trace(visit);
     }
 
-    pub fn clear(field: &T) {
-        field.clear();
+    pub fn break_cycles(field: &T) {
+        field.break_cycles();
     }
 
-    pub fn clear_mut(field: &mut T) {
-        field.clear_mut();
+    pub fn break_cycles_mut(field: &mut T) {
+        field.break_cycles_mut();
     }
 }
 
@@ -125,8 +125,8 @@ pub trait Untraced<T> {
     const HOLDS_OBJECTS: bool = false;
 
     fn trace(_: &T, _: &mut Visitor<'_>) {}
-    fn clear(_: &T) {}
-    fn clear_mut(_: &mut T) {}
+    fn break_cycles(_: &T) {}
+    fn break_cycles_mut(_: &mut T) {}
 }
 
 impl<T> Untraced<T> for Probe<T> {}

@@ -84,6 +84,13 @@ pub unsafe fn track(object: *mut Header) {
     }
 }
 
+/// Whether one more object can be tracked without a call.
+#[inline(always)]
+pub fn has_room() -> bool {
+    // SAFETY: the borrow ends at once.
+    unsafe { objects() }.len() < TABLE.limit.get()
+}
+
 /// Keeps `limit` within the capacity, so that tracking needs one test.
 #[cold]
 #[inline(never)]

@@ -26,6 +26,29 @@ impl<'a> Args<'a> {
         Self::positional(std::slice::from_ref(value))
     }
 
+    /// Lends `work` the arguments `*values, **keywords`.
+    #[inline]
+    pub fn with_dict<R>(
+        values: &[Obj],
+        keywords: Option<&Dict>,
+        work: impl FnOnce(Args<'_>) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else {
+            return work(Args::positional(values));
+        };
+        let (mut names, mut all) =
+            (Vec::with_capacity(keywords.len()), Vec::with_capacity(values.len() + keywords.len()));
+        all.extend_from_slice(values);
+        for (name, value) in keywords.entries() {
+            if !name.is_a::<Str>() {
+                return Err(type_error!("keywords must be strings"));
+            }
+            names.push(name);
+            all.push(value);
+        }
+        work(Args::new(&all, Some(&Tuple::from_vec(names))))
+    }
+
     /// The positional values and then the keyword ones.
     #[inline(always)]
     pub fn all(self) -> &'a [Obj] {

@@ -244,7 +244,7 @@ impl Obj {
         let own = self.class();
         match class.cast::<Type>() {
             Some(class) if own.is_subclass(class) => return Ok(true),
-            Some(_) if own.has_generic_getter() && !own.has(flags::HEAP_TYPE) => return Ok(false),
+            Some(_) if own.check_honesty() => return Ok(false),
             Some(_) => {}
             None => drop(
                 class

@@ -70,18 +70,7 @@ impl Obj {
 
     /// `self(*values, **keywords)`.
     pub fn call_with_dict(&self, values: &[Self], keywords: Option<&Dict>) -> PyResult<Self> {
-        let Some(keywords) = keywords.filter(|keywords| !keywords.is_empty()) else { return self.call(values) };
-        let (mut names, mut all) =
-            (Vec::with_capacity(keywords.len()), Vec::with_capacity(values.len() + keywords.len()));
-        all.extend_from_slice(values);
-        for (name, value) in keywords.entries() {
-            if !name.is_a::<Str>() {
-                return Err(type_error!("keywords must be strings"));
-            }
-            names.push(name);
-            all.push(value);
-        }
-        self.call_args(Args::new(&all, Some(&Tuple::from_vec(names))))
+        Args::with_dict(values, keywords, |args| self.call_args(args))
     }
 
     /// `self(*values, name=value, ...)`.

@@ -48,6 +48,8 @@ pub struct Interpreter {
     pub builtins: Ref<Dict>,
     pub sys: Ref<Dict>,
     pub services: Services,
+    /// A copy of `builtins` from before any Python code ran.
+    pub original_builtins: Ref<Dict>,
     /// `sys.get_int_max_str_digits()`; zero means no limit.
     pub int_max_str_digits: Cell<usize>,
     pub finalizing: Cell<bool>,
@@ -97,6 +99,7 @@ impl Interpreter {
             builtins: builtins.dict(),
             sys: sys.dict(),
             services,
+            original_builtins: Dict::new(),
             int_max_str_digits: Cell::new(4300),
             finalizing: Cell::new(false),
             recursion_limit: Cell::new(DEFAULT_RECURSION_LIMIT),
@@ -144,6 +147,10 @@ impl Interpreter {
     /// A value in `builtins`, such as the `iter` that `__reduce__` returns.
     pub fn builtin(&self, name: &Ref<Str>) -> PyResult<Obj> {
         self.builtins.get_name(name).ok_or_else(|| exc::AttributeError.with(name))
+    }
+
+    pub fn original_builtin(&self, name: &Ref<Str>) -> Option<Obj> {
+        self.original_builtins.get_name(name)
     }
 
     /// `warnings.warn`, blaming the innermost Python frame.

@@ -469,7 +469,7 @@ unsafe impl Trace for Dict {
         }
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         Self::clear(self);
     }
 }

@@ -142,8 +142,13 @@ impl ExceptionClass {
 
 impl Type {
     /// `raise self(*args)`: the exception, or the one that making it raised.
-    #[inline(never)]
     pub fn raise(&self, args: Ref<Tuple>) -> Exc {
+        self.instantiate_exception(args).raised()
+    }
+
+    /// `self(*args)`, with no context yet, or the exception that making it raised.
+    #[inline(never)]
+    pub fn instantiate_exception(&self, args: Ref<Tuple>) -> Exc {
         let plain = |slot| self.slots().same(Exception::class().slots(), slot);
         let made = if self.holds::<Exception>() && plain(Slot::New) && plain(Slot::Init) {
             Exception::new_of(self, args)
@@ -157,7 +162,7 @@ impl Type {
                 })
             })
         };
-        made.map_or_else(|error| error, Exc::raised)
+        made.unwrap_or_else(|error| error)
     }
 }
 

@@ -253,7 +253,7 @@ unsafe impl Trace for List {
         unsafe { self.peek() }.iter().for_each(|item| item.trace(visit));
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         drop(self.take());
     }
 }

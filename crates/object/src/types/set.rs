@@ -329,7 +329,7 @@ unsafe impl Trace for SetTable {
         self.peek().iter().for_each(|slot| slot.key.trace(visit));
     }
 
-    fn clear(&self) {
+    fn break_cycles(&self) {
         Self::clear(self);
     }
 }

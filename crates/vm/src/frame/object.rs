@@ -1,0 +1,259 @@
+//! The frame object, made only when something asks for it.
+//!
+//! Invariant: while its frame lives, the frame owns a reference to the object. If another
+//! reference outlasts the frame, the object takes the frame's function and locals into a block.
+
+use std::cell::{Cell, OnceCell};
+
+use krait_object::memory::alloc;
+use krait_object::memory::trace::Visitor;
+use krait_object::prelude::*;
+
+use super::{Frame, FrameLocals, HAS_OBJECT, State, Status};
+use crate::Code;
+use crate::generator::Resumable;
+
+/// What few frame objects need.
+#[derive(Default, Trace)]
+pub(super) struct Rare {
+    /// Names written through `f_locals` that are not variables.
+    pub extra_locals: Field<Option<Ref<Dict>>>,
+    /// Values replaced through `f_locals`, which a running instruction may still be borrowing.
+    pub replaced: Guarded<Vec<Obj>>,
+    trace: Field<Option<Obj>>,
+    skips_lines: Cell<bool>,
+    traces_opcodes: Cell<bool>,
+}
+
+/// One call in progress, or what is left of one that has returned.
+#[py_class("frame", manual_trace)]
+pub struct FrameObject {
+    frame: Cell<*mut Frame>,
+    /// The size of the block that holds the frame, once this object owns it.
+    owned_size: Cell<usize>,
+    back: Field<Option<Ref<FrameObject>>>,
+    rare: OnceCell<Box<Rare>>,
+}
+
+impl FrameObject {
+    /// # Safety
+    /// The frame must be running or suspended, with its `ip` saved.
+    #[inline]
+    pub(crate) unsafe fn of(frame: *mut Frame) -> Ref<Self> {
+        // SAFETY: the caller's promise; `object` is an owned frame object while the flag is set.
+        unsafe {
+            if !(*frame).has(HAS_OBJECT) {
+                let object = Self {
+                    frame: Cell::new(frame),
+                    owned_size: Cell::new(0),
+                    back: Field::default(),
+                    rare: OnceCell::new(),
+                };
+                (*frame).object = Ref::new(object).into_obj().into_word();
+                (*frame).status.flags |= HAS_OBJECT;
+            }
+            Ref::from_pointer((*frame).object.retain().pointer())
+        }
+    }
+
+    /// Lets go of a finishing frame's object, and says whether that has taken the frame's contents.
+    ///
+    /// # Safety
+    /// The frame must have an object, and be as `Frame::dismantle` requires.
+    #[inline(never)]
+    pub(super) unsafe fn take_over(frame: *mut Frame) -> bool {
+        // SAFETY: the caller's promise; the copy has room for the header and the locals.
+        unsafe {
+            (*frame).status.flags &= !HAS_OBJECT;
+            let object = Ref::<Self>::from_pointer((*frame).object.pointer());
+            if object.as_obj().is_unique() {
+                return false;
+            }
+            let size = size_of::<Frame>() + 8 * (*frame).body().locals;
+            let copy = alloc::block(size).cast::<Frame>();
+            copy.cast::<u8>().copy_from_nonoverlapping(frame.cast(), size);
+            (*copy).status = Status { state: State::Finished, ..Status::CALLED };
+            object.frame.set(copy);
+            object.owned_size.set(size);
+            if !(*frame).back.is_null() && !(*frame).status.in_generator {
+                object.back.set(Some(Self::of((*frame).back)));
+            }
+            true
+        }
+    }
+
+    /// Follows a frame that has moved into a generator.
+    ///
+    /// # Safety
+    /// The frame must have an object.
+    pub(crate) unsafe fn follow(frame: *mut Frame) {
+        // SAFETY: the caller's promise.
+        unsafe { Self::of(frame) }.frame.set(frame);
+    }
+
+    /// The frame. Python code can move it, so do not keep the result across any.
+    #[inline(always)]
+    pub(super) fn frame(&self) -> &Frame {
+        // SAFETY: by the invariant, the frame is alive or lies in our block.
+        unsafe { &*self.frame.get() }
+    }
+
+    pub(super) fn rare(&self) -> &Rare {
+        self.rare.get_or_init(Box::default)
+    }
+
+    pub(super) fn extra_locals(&self) -> Option<Ref<Dict>> {
+        self.rare.get()?.extra_locals.get()
+    }
+
+    pub fn code(&self) -> Ref<Code> {
+        self.frame().code().clone()
+    }
+
+    pub fn globals(&self) -> Ref<Dict> {
+        self.frame().function.globals.clone()
+    }
+
+    pub fn line(&self) -> Option<i32> {
+        self.frame().line()
+    }
+
+    pub fn back(&self) -> Option<Ref<Self>> {
+        let (frame, running) = (self.frame(), self.frame().status.state == State::Running);
+        // SAFETY: a running frame's caller is running too.
+        if running && !frame.back.is_null() { Some(unsafe { Self::of(frame.back) }) } else { self.back.get() }
+    }
+}
+
+// SAFETY: the object owns these, and its frame's contents only once it has taken them over.
+unsafe impl Trace for FrameObject {
+    fn trace(&self, visit: &mut Visitor<'_>) {
+        self.back.trace(visit);
+        self.rare.get().into_iter().for_each(|rare| rare.trace(visit));
+        if self.owned_size.get() != 0 {
+            self.frame().trace(visit);
+        }
+    }
+
+    fn break_cycles(&self) {
+        self.rare.get().into_iter().for_each(Trace::break_cycles);
+        if self.owned_size.get() != 0 {
+            self.frame().release_locals(0);
+        }
+    }
+}
+
+impl Drop for FrameObject {
+    fn drop(&mut self) {
+        if self.owned_size.get() != 0 {
+            // SAFETY: the block, and the finished frame in it, are ours.
+            unsafe {
+                Frame::dismantle(self.frame.get());
+                alloc::free_block(self.frame.get().cast(), self.owned_size.get());
+            }
+        }
+    }
+}
+
+#[py_methods]
+impl FrameObject {
+    /// Release the frame's local variables.
+    fn clear(&self) -> PyResult<()> {
+        match self.frame().status.state {
+            State::Running => return Err(error!(RuntimeError, "cannot clear an executing frame")),
+            State::Suspended | State::Delegating => return Err(error!(RuntimeError, "cannot clear a suspended frame")),
+            // SAFETY: only a generator's frame is in this state.
+            State::Created => unsafe { Resumable::around(self.frame.get()) }.finalize(),
+            State::Finished => {}
+        }
+        self.break_cycles();
+        Ok(())
+    }
+
+    fn __repr__(this: &Ref<Self>) -> PyResult<String> {
+        let (code, line) = (this.code(), this.line().unwrap_or(-1));
+        Ok(format!(
+            "<frame at {:#x}, file {}, line {line}, code {}>",
+            this.as_obj().id(),
+            code.filename.get().as_obj().repr()?,
+            code.name()
+        ))
+    }
+
+    #[py(getter)]
+    fn f_locals(this: &Ref<Self>) -> Obj {
+        this.frame().plain_namespace().unwrap_or_else(|| FrameLocals::new(this.clone()).into())
+    }
+
+    #[py(getter)]
+    fn f_lasti(&self) -> u32 {
+        // A generator that has not started rests after the instruction that made it.
+        self.frame().site().offset + if self.frame().status.state == State::Created { 2 } else { 0 }
+    }
+
+    #[py(getter)]
+    fn f_generator(&self) -> Option<Obj> {
+        // SAFETY: the frame says that it lies in a generator.
+        self.frame().status.in_generator.then(|| unsafe { Resumable::around(self.frame.get()) }.into())
+    }
+
+    #[py(setter)]
+    fn set_f_lineno(&self, _line: &Obj) -> PyResult<()> {
+        Err(value_error!("f_lineno can only be set in a trace function"))
+    }
+
+    #[py(setter)]
+    fn set_f_trace(&self, trace: Option<Obj>) {
+        self.rare().trace.set(trace);
+    }
+
+    #[py(setter)]
+    fn set_f_trace_lines(&self, on: bool) {
+        self.rare().skips_lines.set(!on);
+    }
+
+    #[py(setter)]
+    fn set_f_trace_opcodes(&self, on: bool) {
+        self.rare().traces_opcodes.set(on);
+    }
+
+    #[py(getter)]
+    fn f_back(&self) -> Option<Ref<Self>> {
+        self.back()
+    }
+
+    #[py(getter)]
+    fn f_code(&self) -> Ref<Code> {
+        self.code()
+    }
+
+    #[py(getter)]
+    fn f_globals(&self) -> Ref<Dict> {
+        self.globals()
+    }
+
+    #[py(getter)]
+    fn f_builtins(&self) -> Obj {
+        self.frame().function.builtins.clone()
+    }
+
+    #[py(getter)]
+    fn f_lineno(&self) -> Option<i32> {
+        self.line()
+    }
+
+    #[py(getter)]
+    fn f_trace(&self) -> Option<Obj> {
+        self.rare.get()?.trace.get()
+    }
+
+    #[py(getter)]
+    fn f_trace_lines(&self) -> bool {
+        !self.rare().skips_lines.get()
+    }
+
+    #[py(getter)]
+    fn f_trace_opcodes(&self) -> bool {
+        self.rare().traces_opcodes.get()
+    }
+}

@@ -1,0 +1,171 @@
+//! Subscripts, and building and filling containers.
+
+use krait_object::class::Slot;
+use krait_object::memory::alloc;
+use krait_object::types::Set;
+
+use super::attribute::release_and_store;
+use super::context::{exact, is_last_reference};
+use super::prelude::*;
+
+pub fn subscript_handler(instr: &Instr) -> Handler {
+    pick!(index_sequence, instr.has(CONSTANT_C), instr.has(OWNS_B), instr.has(TO_LOCAL))
+}
+
+/// The value is in `a`, the container in `b` and the key in `c`.
+pub fn store_handler(instr: &Instr) -> Handler {
+    pick!(store_in_list, instr.has(CONSTANT_C), instr.has(OWNS_B), instr.has(OWNS_A))
+}
+
+/// The items are a run of `c` operands, which starts at register `b`.
+pub fn build_handler(list: bool, length: u32) -> Handler {
+    match length {
+        _ if list => build_list,
+        1 => build_short_tuple::<1>,
+        2 => build_short_tuple::<2>,
+        3 => build_short_tuple::<3>,
+        _ => build_tuple,
+    }
+}
+
+/// The position that an index word selects; out of range if the index is.
+#[inline(always)]
+fn position(index: Word, length: usize) -> usize {
+    if index.int() < 0 { (index.int() as usize).wrapping_add(length) } else { index.int() as usize }
+}
+
+impl Cx {
+    /// An operand of a run that starts at register `start`, as an owned word.
+    #[inline(always)]
+    pub(super) unsafe fn take_from_run(self, start: Register, index: usize) -> Word {
+        let sources = self.instr().sources();
+        let Some(&register) = sources.registers.get(index) else { return self.register(start).add(index).read() };
+        let word = *self.register(register);
+        if word.is_pointer() {
+            // Adding the bit costs less than branching on it.
+            let count = word.pointer().cast::<u32>();
+            count.write(count.read().wrapping_add(u32::from(sources.borrowed >> index & 1)));
+        }
+        word
+    }
+}
+
+fast! {
+    fn index_sequence<const CONSTANT: bool, const OWNED: bool, const LOCAL: bool>(cx) {
+        let (container, index) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
+        let items = exact::<List>(container).map(|list| list.peek()).or_else(|| exact::<Tuple>(container).map(Tuple::as_slice));
+        let Some(item) = items.filter(|_| index.is_int()).and_then(|items| items.get(position(index, items.len()))) else {
+            return cx.defer(subscript_other);
+        };
+        let item = item.word().retain();
+        if OWNED && !LOCAL {
+            cx.a().write(item);
+            return cx.release_then(container, cx.ip.add(1));
+        }
+        if OWNED && is_last_reference(container) {
+            cx.register(cx.instr().b).write(item);
+            return release_and_store(cx.ip, cx.fp, container);
+        }
+        if OWNED {
+            container.release_pointer();
+        }
+        cx.put(LOCAL, item)
+    }
+
+    /// A class's `__getitem__`, if it is a plain Python function, runs as a call from this frame.
+    fn subscript_other(cx) {
+        let container = cx.b();
+        if container.is_pointer()
+            && (*container.pointer()).class().has(krait_object::class::flags::HEAP_TYPE)
+            && let Some(method) = Slot::GetItem.known_name().and_then(|name| (*container.pointer()).class().cached_lookup(name))
+            && let Some(body) = super::call::callable_at_once(method, 2)
+        {
+            let frame = stack::claim(thread(), Ref::from_pointer(method.retain().pointer()), body, 2);
+            (*frame).register(0).cast::<[Word; 2]>().write([cx.own(container, OWNS_B), cx.own(cx.c_or_constant(), OWNS_C)]);
+            return dispatch(cx.enter(frame));
+        }
+        cx.defer(subscript)
+    }
+
+    fn store_in_list<const CONSTANT: bool, const OWNS_LIST: bool, const OWNS_VALUE: bool>(cx) {
+        let (container, index) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
+        let list = exact::<List>(container).filter(|_| index.is_int() && !(OWNS_LIST && is_last_reference(container)));
+        let Some(place) = list.and_then(|list| list.peek().get(position(index, list.len()))) else { return cx.defer(store_item) };
+        let old = std::ptr::from_ref(place).cast::<Word>().cast_mut().replace(if OWNS_VALUE { *cx.a() } else { cx.a().read().retain() });
+        if OWNS_LIST {
+            container.release_pointer();
+        }
+        cx.release_then(old, cx.ip.add(1))
+    }
+
+    fn build_short_tuple<const LENGTH: usize>(cx) {
+        let Some(block) = krait_object::memory::tracking::has_room().then(|| alloc::cached_block(Tuple::block_size(LENGTH))).flatten() else {
+            return cx.defer(build_tuple);
+        };
+        let tuple = Tuple::in_block(block, LENGTH, |index| cx.take_from_run(0, index));
+        cx.put(cx.has(TO_LOCAL), tuple.into_obj().into_word())
+    }
+
+    /// The list is in `a`.
+    pub fn append(cx) {
+        match exact::<List>(*cx.a()).filter(|list| list.len() < list.capacity()) {
+            Some(list) => {
+                std::mem::forget(list.push_within_capacity(Obj::from_word(cx.own(cx.b(), OWNS_B))));
+                cx.next()
+            }
+            None => cx.defer(grow_and_append),
+        }
+    }
+}
+
+unsafe fn container<'a, T: Payload>(cx: Cx) -> PyResult<&'a T> {
+    Obj::borrow_word(&*cx.a()).parse()
+}
+
+slow! {
+    fn subscript(cx) {
+        let (key, container) = (cx.take_c(), cx.take_b());
+        let item = match container.exact::<Dict>() {
+            Some(dict) => dict.get(&key)?.ok_or_else(|| exc::KeyError.with(&key))?,
+            None => container.get_item(&key)?,
+        };
+        drop((container, key));
+        Ok(cx.store(item))
+    }
+
+    fn store_item(cx) {
+        let (key, container, value) = (cx.take_c(), cx.take_b(), Obj::from_word(cx.own(*cx.a(), OWNS_A)));
+        match container.exact::<Dict>() {
+            Some(dict) => dict.set(key, value)?,
+            None => container.set_item(&key, &value)?,
+        }
+        Ok(cx.following())
+    }
+
+    fn build_tuple(cx) {
+        let tuple = Tuple::from_fn(cx.instr().c.into(), |index| Obj::from_word(cx.take_from_run(cx.instr().b, index)));
+        Ok(cx.store(tuple.into()))
+    }
+
+    fn build_list(cx) {
+        let items = (0..usize::from(cx.instr().c)).map(|index| Obj::from_word(cx.take_from_run(cx.instr().b, index)));
+        let mut storage = List::storage(items.len()).unwrap_or_default();
+        storage.extend(items);
+        Ok(cx.store(List::new(storage).into()))
+    }
+
+    fn grow_and_append(cx) {
+        let item = cx.take_b();
+        container::<List>(cx)?.push(item).map(|()| cx.following())
+    }
+
+    pub fn add_to_set(cx) {
+        let item = cx.take_b();
+        container::<Set>(cx)?.add(item).map(|_| cx.following())
+    }
+
+    pub fn add_to_dict(cx) {
+        let (value, key) = (cx.take_c(), cx.take_b());
+        container::<Dict>(cx)?.set(key, value).map(|()| cx.following())
+    }
+}

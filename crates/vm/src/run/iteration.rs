@@ -1,0 +1,158 @@
+//! `for` loops and unpacking.
+//!
+//! A loop's step reads the iterator in `b`, stores the item in `a` and goes on at `x`, or at `y`
+//! when there are no more. It polls, and takes the handler for the kind of iterator it last saw.
+
+use krait_object::types::{ListIterator, RangeIterator, TupleIterator};
+
+use super::context::{exact, is_last_reference};
+use super::prelude::*;
+use crate::language::iterating;
+use crate::{Generator, generator};
+
+/// The locals are packed in `x`, 16 bits each, and their number is in `y`.
+pub fn unpack_to_locals_handler(count: u32, owned: bool) -> Handler {
+    match count {
+        2 => pick!(unpack_to_locals[2], owned),
+        3 => pick!(unpack_to_locals[3], owned),
+        _ => pick!(unpack_to_locals[4], owned),
+    }
+}
+
+impl Cx {
+    #[inline(always)]
+    pub(super) unsafe fn loop_body(self) -> *mut Instr {
+        self.instr().x as *mut Instr
+    }
+
+    /// The iterator, if it is a `T` and no poll is waiting.
+    #[inline(always)]
+    unsafe fn iterator<'a, T: Payload>(self) -> Option<&'a T> {
+        exact::<T>(self.b()).filter(|_| !poll::any_request())
+    }
+
+    #[inline(always)]
+    unsafe fn put_item(self, to_local: bool, item: Option<Word>) -> Next {
+        match item {
+            Some(item) => self.put_then(to_local, item, self.loop_body()),
+            None => {
+                std::hint::cold_path();
+                self.defer(step_slowly)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unpacking_target(self, index: usize) -> *mut Word {
+        self.register((&raw const (*self.ip).x).cast::<Register>().add(index).read())
+    }
+}
+
+fast! {
+    fn step_list<const LOCAL: bool>(cx) {
+        cx.put_item(LOCAL, cx.iterator::<ListIterator>().and_then(ListIterator::step).map(Obj::into_word))
+    }
+
+    fn step_tuple<const LOCAL: bool>(cx) {
+        cx.put_item(LOCAL, cx.iterator::<TupleIterator>().and_then(TupleIterator::step).map(Obj::into_word))
+    }
+
+    fn step_range<const LOCAL: bool>(cx) {
+        let Some((range, item)) = cx.iterator::<RangeIterator>().and_then(|range| Some((range, Word::from_int(range.next.get())?))) else {
+            return cx.defer(step_slowly);
+        };
+        match range.advance() {
+            Some(_) => cx.put_then(LOCAL, item, cx.loop_body()),
+            None => dispatch(cx.target()),
+        }
+    }
+
+    fn step_generator(cx) {
+        let frame = generator::frame_of(cx.b());
+        if cx.iterator::<Generator>().is_none() || !super::resume::can_enter(frame) {
+            std::hint::cold_path();
+            return cx.defer(step_slowly);
+        }
+        (*cx.fp).ip = cx.ip;
+        dispatch(super::resume::enter(frame, cx.fp, Link::Loop, NONE.word()))
+    }
+
+    /// Handles a tuple whose items replace values that need no destroying.
+    fn unpack_to_locals<const COUNT: usize, const OWNED: bool>(cx) {
+        let source = cx.b();
+        let Some(items) = exact::<Tuple>(source).and_then(|tuple| tuple.as_array::<COUNT>()) else { return cx.defer(unpack_slowly) };
+        for (index, item) in items.iter().enumerate() {
+            let old = *cx.unpacking_target(index);
+            if old.is_pointer() {
+                if is_last_reference(old) {
+                    return finish_unpacking(cx.ip, cx.fp, source, index);
+                }
+                old.release_pointer();
+            }
+            cx.unpacking_target(index).write(item.word().retain());
+        }
+        if OWNED { cx.release_then(source, cx.ip.add(1)) } else { cx.next() }
+    }
+}
+
+/// Stores the items of a tuple from `start` on.
+#[inline(never)]
+unsafe extern "C" fn finish_unpacking(ip: *mut Instr, fp: *mut Frame, source: Word, start: usize) -> Next {
+    #[inline(never)]
+    unsafe fn store(cx: Cx, source: Word, start: usize) {
+        let tuple = Ref::<Tuple>::from_pointer(cx.own(source, OWNS_B).pointer());
+        (start..tuple.len())
+            .for_each(|index| cx.unpacking_target(index).replace(tuple[index].clone().into_word()).release());
+    }
+    (*fp).ip = ip;
+    store(Cx { ip, fp }, source, start);
+    Cx { ip, fp }.next()
+}
+
+slow! {
+    pub fn get_iterator(cx) {
+        let iterator = match cx.take_b() {
+            list if list.exact::<List>().is_some() => ListIterator::new(Ref::from_pointer(list.into_word().pointer())).into(),
+            iterable => iterable.get_iter()?,
+        };
+        Ok(cx.store(iterator))
+    }
+
+    pub fn step_slowly(cx) {
+        if poll::any_request() {
+            super::answer_requests()?;
+        }
+        let (iterator, to_local) = (Obj::borrow_word(&*cx.register(cx.instr().b)), cx.has(TO_LOCAL));
+        cx.instr().handler = match iterator.class() {
+            class if class.is_exactly::<ListIterator>() => pick!(step_list, to_local),
+            class if class.is_exactly::<RangeIterator>() => pick!(step_range, to_local),
+            class if class.is_exactly::<TupleIterator>() => pick!(step_tuple, to_local),
+            class if class.is_exactly::<Generator>() => {
+                let frame = generator::frame_of(iterator.word());
+                cx.instr().handler = step_generator;
+                if super::resume::can_enter(frame) {
+                    return Ok(super::resume::enter(frame, cx.fp, Link::Loop, NONE.word()));
+                }
+                step_generator
+            }
+            _ => step_slowly,
+        };
+        let Some(item) = iterator.next()? else { return Ok(cx.target()) };
+        cx.store(item);
+        Ok(cx.at(cx.loop_body()))
+    }
+
+    /// Leaves the `y` items on the stack from `a` on, the first on top.
+    pub fn unpack(cx) {
+        let count = cx.instr().y as usize;
+        let items = iterating::unpack(&cx.take_b(), count)?;
+        items.iter().rev().enumerate().for_each(|(index, item)| cx.a().add(index).write(item.clone().into_word()));
+        Ok(cx.following())
+    }
+
+    fn unpack_slowly(cx) {
+        let items = iterating::unpack(&cx.take_b(), cx.instr().y as usize)?;
+        items.iter().enumerate().for_each(|(index, item)| cx.unpacking_target(index).replace(item.clone().into_word()).release());
+        Ok(cx.following())
+    }
+}

@@ -1,0 +1,195 @@
+//! Translates verified stack bytecode into register code, in one pass.
+//!
+//! Stack positions become registers, loads fold into the operands that use them, a result goes
+//! straight to the local that stores it, and a test fuses with its jump.
+
+mod control;
+mod flow;
+mod lower;
+mod stack;
+mod uncommon;
+
+use std::cell::OnceCell;
+
+use flow::{NOWHERE, Op};
+use krait_bytecode::{Malformed, Opcode, flags};
+use krait_object::prelude::*;
+use krait_object::value::Word;
+use stack::Entry;
+
+use crate::Code;
+use crate::frame::Frame;
+use crate::register::{Body, Catcher, Instr, Register, Site, TO_LOCAL};
+
+type Translated<T = ()> = Result<T, Malformed>;
+
+/// A field that holds an index into the ops until every instruction has its address.
+#[derive(Clone, Copy)]
+enum Patch {
+    X(usize),
+    Y(usize),
+}
+
+struct Translator<'a> {
+    code: &'a Code,
+    ops: Vec<Op>,
+    catchers: Vec<Catcher>,
+    /// The op being translated, and the last one that has been folded into it.
+    index: usize,
+    consumed: usize,
+    variables: usize,
+    locals: usize,
+    stack: Vec<Entry>,
+    /// Whether some entry may lie in another position's register.
+    displaced: bool,
+    /// Whether `RETURN_GENERATOR` has been passed.
+    in_generator: bool,
+    instrs: Vec<Instr>,
+    sites: Vec<Site>,
+    /// For each op, the index of its first instruction.
+    starts: Vec<u32>,
+    patches: Vec<Patch>,
+}
+
+impl Translator<'_> {
+    fn emit(&mut self, instr: Instr) {
+        self.emit_at(instr, self.site());
+    }
+
+    fn emit_at(&mut self, instr: Instr, site: Site) {
+        self.instrs.push(instr);
+        self.sites.push(site);
+    }
+
+    /// Emits an instruction whose `y` is an op to jump to.
+    fn emit_jump(&mut self, instr: Instr, target: u32) {
+        self.patches.push(Patch::Y(self.instrs.len()));
+        self.emit(Instr { y: target.into(), ..instr });
+    }
+
+    /// The op that comes `ahead` after those consumed, if only this one leads to it.
+    fn upcoming(&self, ahead: usize) -> Option<Op> {
+        let following = self.ops.get(self.consumed + 1..=self.consumed + ahead)?;
+        following.last().copied().filter(|_| following.iter().all(|op| !op.is_target))
+    }
+
+    /// Folds the next op into this one if it is the given kind.
+    fn accept(&mut self, opcode: Opcode) -> Option<Op> {
+        let op = self.upcoming(1).filter(|op| op.opcode == opcode)?;
+        self.consumed += 1;
+        Some(op)
+    }
+
+    fn variable(&self, index: u32) -> Translated<Register> {
+        if (index as usize) < self.variables {
+            Ok(index as Register)
+        } else {
+            Err(Malformed("a variable does not exist"))
+        }
+    }
+
+    fn name(&self, index: u32) -> Translated<Word> {
+        self.code.names().get(index as usize).map(Obj::word).ok_or(Malformed("a name does not exist"))
+    }
+
+    /// The local that the op `ahead` stores to, if nothing on the stack still borrows it.
+    fn stored_local(&self, ahead: usize) -> Option<Register> {
+        let local = self.variable(self.upcoming(ahead).filter(|op| op.opcode == Opcode::StoreFast)?.arg).ok()?;
+        (!self.stack.contains(&Entry::Borrowed(local))).then_some(local)
+    }
+
+    /// Emits an instruction with one result. `make` is told whether that goes straight to a local.
+    fn emit_value(&mut self, make: impl FnOnce(bool) -> Instr) {
+        self.settle_below(0);
+        let local = self.stored_local(1);
+        let instr = make(local.is_some());
+        self.emit(Instr {
+            a: local.unwrap_or(self.top()),
+            flags: instr.flags | if local.is_some() { TO_LOCAL } else { 0 },
+            ..instr
+        });
+        if local.is_some() { self.consumed += 1 } else { _ = self.push_owned() }
+    }
+
+    fn run(&mut self) -> Translated {
+        let mut flows_in = false;
+        while let Some(&op) = self.ops.get(self.index) {
+            self.consumed = self.index;
+            if op.depth != NOWHERE && (flows_in || op.is_target) {
+                if op.is_target {
+                    if flows_in {
+                        self.flush_below(0);
+                    }
+                    self.stack.clear();
+                    (0..op.depth).for_each(|_| _ = self.push_owned());
+                }
+                self.starts[self.index] = self.instrs.len() as u32;
+                if let Some(catcher) = self.catchers.get(usize::from(op.catcher).wrapping_sub(1)) {
+                    self.materialize_range(0..usize::from(catcher.depth).min(self.stack.len()));
+                }
+                self.lower(op)?;
+                flows_in = self.ops[self.consumed].opcode.falls_through();
+            }
+            self.index = self.consumed + 1;
+        }
+        Ok(())
+    }
+}
+
+fn uses_namespace(op: &Op) -> bool {
+    use Opcode::*;
+    matches!(op.opcode, LoadName | StoreName | DeleteName | LoadLocals | SetupAnnotations)
+}
+
+pub fn translate(code: &Ref<Code>) -> Translated<Body> {
+    let flow::Flow { ops, catchers, deepest } = flow::analyze(code.view())?;
+    let has_namespace = !code.has(flags::OPTIMIZED) || ops.iter().any(uses_namespace);
+    let variables = code.view().localsplus_kinds().len();
+    let locals = variables + usize::from(has_namespace);
+    let registers =
+        Register::try_from(locals + deepest + 1).map_err(|_| Malformed("it needs more than 65,535 registers"))?;
+    let mut translator = Translator {
+        code,
+        index: 0,
+        consumed: 0,
+        variables,
+        locals,
+        stack: Vec::with_capacity(deepest),
+        displaced: false,
+        in_generator: false,
+        instrs: Vec::with_capacity(ops.len()),
+        sites: Vec::with_capacity(ops.len()),
+        starts: vec![NOWHERE; ops.len()],
+        patches: Vec::new(),
+        ops,
+        catchers,
+    };
+    translator.run()?;
+    let Translator { instrs, sites, starts, patches, mut catchers, .. } = translator;
+    catchers
+        .iter_mut()
+        .for_each(|catcher| catcher.target = starts.get(catcher.target as usize).copied().unwrap_or(NOWHERE));
+    let mut instrs = instrs.into_boxed_slice();
+    let (entry, length) = (instrs.as_mut_ptr(), instrs.len());
+    for patch in patches {
+        let field = match patch {
+            Patch::X(index) => &mut instrs[index].x,
+            Patch::Y(index) => &mut instrs[index].y,
+        };
+        let start = Some(starts[*field as usize] as usize).filter(|&start| start < length);
+        *field =
+            entry.wrapping_add(start.ok_or(Malformed("a jump lands inside a sequence that must stay whole"))?) as u64;
+    }
+    let is_plain = !has_namespace && code.kwonlyargcount == 0 && !code.has(flags::VARARGS | flags::VARKEYWORDS);
+    Ok(Body {
+        entry: Box::into_raw(instrs).cast(),
+        frame_size: size_of::<Frame>() + 8 * usize::from(registers - 1),
+        locals,
+        has_namespace,
+        plain_parameters: if is_plain { code.argcount as usize } else { usize::MAX },
+        code: code.as_obj().word(),
+        sites: sites.into(),
+        catchers: catchers.into(),
+        lines: OnceCell::new(),
+    })
+}
