@@ -12,7 +12,7 @@ use crate::DEFAULT_BUFFER_SIZE;
 use crate::buffered::{BufferedRandom, BufferedReader, BufferedWriter};
 use crate::file::{FileIO, fs_path};
 use crate::support::both;
-use crate::text::{Settings, TextIOWrapper, flag, warn_if_encoding_is_implied};
+use crate::text::{Settings, TextIOWrapper, implied_encoding};
 
 #[derive(Default)]
 struct OpenFunction(OnceCell<Ref<NativeFunction>>);
@@ -123,10 +123,6 @@ impl Functions {
 
     /// The encoding to pass to open: the one given, or else 'utf-8' in UTF-8 mode and 'locale' otherwise.
     fn text_encoding(encoding: Obj, #[arg(default = 2)] stacklevel: i32) -> PyResult<Obj> {
-        if !encoding.is_none() {
-            return Ok(encoding);
-        }
-        warn_if_encoding_is_implied(stacklevel)?;
-        Ok(if flag(name!("utf8_mode"))? { "utf-8" } else { "locale" }.into_obj())
+        if encoding.is_none() { implied_encoding(stacklevel).map(IntoObj::into_obj) } else { Ok(encoding) }
     }
 }

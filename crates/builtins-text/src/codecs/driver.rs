@@ -8,6 +8,11 @@ use krait_text::codec::{Codec, Fault, Handler, Replacement};
 use super::handlers::field;
 use super::registry::lookup_error;
 
+/// Decodes from a position up to the first fault, or returns where it stopped.
+type DecodeStep<'a> = dyn FnMut(&[u8], usize, &mut TextBuf) -> PyResult<Result<usize, Fault>> + 'a;
+/// Encodes from a position up to the first fault.
+type EncodeStep<'a> = dyn FnMut(Text<'_>, usize, &mut Vec<u8>) -> PyResult<Result<(), Fault>> + 'a;
+
 /// The error handling of one call to a codec.
 pub struct Repairer<'a> {
     /// The name of the encoding in error messages.
@@ -62,7 +67,7 @@ impl<'a> Repairer<'a> {
         original: &[u8],
         mut position: usize,
         out: &mut TextBuf,
-        step: &mut dyn FnMut(&[u8], usize, &mut TextBuf) -> PyResult<Result<usize, Fault>>,
+        step: &mut DecodeStep<'_>,
     ) -> PyResult<usize> {
         out.try_reserve(original.len() / self.codec.map_or(1, Codec::unit_size))?;
         let mut substitute: Option<Ref<Bytes>> = None;
@@ -88,13 +93,8 @@ impl<'a> Repairer<'a> {
         }
     }
 
-    /// Encodes `string` with `step`, which encodes some text from a position.
-    pub fn encode(
-        &mut self,
-        string: &Ref<Str>,
-        out: &mut Vec<u8>,
-        step: &mut dyn FnMut(Text<'_>, usize, &mut Vec<u8>) -> PyResult<Result<(), Fault>>,
-    ) -> PyResult<()> {
+    /// Encodes `string` with `step`.
+    pub fn encode(&mut self, string: &Ref<Str>, out: &mut Vec<u8>, step: &mut EncodeStep<'_>) -> PyResult<()> {
         let (text, unit_size) = (string.text(), self.codec.map_or(1, Codec::unit_size));
         out.try_reserve(text.len() * unit_size)?;
         let mut position = 0;

@@ -9,5 +9,5 @@ mod wrapper;
 
 pub use decoder::NewlineDecoder;
 pub use newline::{Newline, NewlineTracker};
-pub use setup::{Settings, flag, warn_if_encoding_is_implied};
+pub use setup::{Settings, implied_encoding};
 pub use wrapper::TextIOWrapper;

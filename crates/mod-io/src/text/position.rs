@@ -32,7 +32,7 @@ impl Cookie {
         let too_big = |_| error!(OverflowError, "int too big to convert");
         let rest = u128::try_from(&cookie >> 64).map_err(too_big)?;
         let [flags, bytes, chars, is_final] = [0, 32, 64, 96].map(|shift| (rest >> shift) as u32);
-        Ok(Self { start: u64::try_from(cookie & u64::MAX).unwrap_or(0), flags, bytes, chars, is_final: is_final != 0 })
+        Ok(Self { start: cookie & u64::MAX, flags, bytes, chars, is_final: is_final != 0 })
     }
 
     fn is_at_start(self) -> bool {
@@ -103,7 +103,7 @@ impl TextIOWrapper {
     pub(super) fn position(&self, this: &Obj) -> PyResult<Obj> {
         let buffer = self.seekable_stream()?;
         if !self.telling.get() {
-            return Err(error!(OSError, "telling position disabled by 'next()' call"));
+            return Err(error!(OSError, "telling position disabled by next() call"));
         }
         self.write_out()?;
         this.call_method(name!("flush"), &[])?;

@@ -27,13 +27,13 @@ pub struct Settings<'a> {
 }
 
 /// Whether a field of `sys.flags` is set.
-pub fn flag(name: &Ref<Str>) -> PyResult<bool> {
+fn flag(name: &Ref<Str>) -> PyResult<bool> {
     let value = interpreter().sys.get_name(name!("flags")).map(|flags| flags.find_attr(name)).transpose()?;
     value.flatten().map_or(Ok(false), |value| value.is_true())
 }
 
-/// Issues the warning that `-X warn_default_encoding` asks for.
-pub fn warn_if_encoding_is_implied(stack_level: i32) -> PyResult<()> {
+/// The encoding to use when none is given. Issues the warning that `-X warn_default_encoding` asks for.
+pub fn implied_encoding(stack_level: i32) -> PyResult<&'static str> {
     if flag(name!("warn_default_encoding"))? {
         let arguments = [
             "'encoding' argument not specified".into_obj(),
@@ -42,7 +42,7 @@ pub fn warn_if_encoding_is_implied(stack_level: i32) -> PyResult<()> {
         ];
         interpreter().import_from("_warnings", name!("warn"))?.call(&arguments)?;
     }
-    Ok(())
+    Ok(if flag(name!("utf8_mode"))? { "utf-8" } else { "locale" })
 }
 
 pub(super) fn parse_newline(newline: Option<&str>) -> PyResult<Newline> {
@@ -64,10 +64,7 @@ impl TextIOWrapper {
         self.inner.set(None);
         let encoding = match settings.encoding {
             Some(encoding) => encoding,
-            None => warn_if_encoding_is_implied(1)
-                .and_then(|()| flag(name!("utf8_mode")))?
-                .then_some("utf-8")
-                .unwrap_or("locale"),
+            None => implied_encoding(1)?,
         };
         let errors = settings.errors.unwrap_or("strict");
         if settings.errors.is_some() && flag(name!("dev_mode"))? {
