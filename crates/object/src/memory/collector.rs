@@ -29,13 +29,17 @@ pub struct Statistics {
 /// Told of each collection's phase (`start` or `stop`), generation and number of objects freed.
 pub type Observer = fn(&str, usize, usize);
 
+/// Shown the objects that are about to be cleared. It returns true if it has kept them all alive instead.
+pub type Inspector = fn(&[Obj]) -> bool;
+
 pub struct Collector {
     pub enabled: Cell<bool>,
     pub thresholds: Cell<[usize; 3]>,
     pub statistics: RefCell<[Statistics; 3]>,
     pub observer: Cell<Option<Observer>>,
+    pub inspector: Cell<Option<Inspector>>,
     running: Cell<bool>,
-    /// Where in the table the young, middle and old generations start.
+    /// Where in the table the young, middle and old generations start. Frozen objects lie before them.
     starts: Cell<[usize; 3]>,
     /// Collections of the young generation since the last of the middle one.
     young_collections: Cell<usize>,
@@ -50,6 +54,7 @@ pub static COLLECTOR: Locked<Collector> = unsafe {
         thresholds: Cell::new([2000, 10, 10]),
         statistics: RefCell::new([Statistics { collections: 0, collected: 0 }; 3]),
         observer: Cell::new(None),
+        inspector: Cell::new(None),
         running: Cell::new(false),
         starts: Cell::new([0; 3]),
         young_collections: Cell::new(0),
@@ -185,7 +190,9 @@ fn free_garbage(mut garbage: Vec<Obj>) -> usize {
         garbage = find_unreachable(start, 1);
         garbage.iter().for_each(|object| drop(WeakLink::detach_all(object)));
     }
-    garbage.iter().for_each(clear_object);
+    if !COLLECTOR.inspector.get().is_some_and(|inspect| inspect(&garbage)) {
+        garbage.iter().for_each(clear_object);
+    }
     garbage.len()
 }
 
@@ -247,6 +254,22 @@ impl Collector {
         self.collect(generation);
     }
 
+    /// Leaves every present object out of future collections.
+    pub fn freeze(&self) {
+        if !self.running.get() {
+            self.starts.set([compact(0); 3]);
+        }
+    }
+
+    pub fn unfreeze(&self) {
+        self.starts.update(|[young, middle, _]| [young, middle, 0]);
+    }
+
+    pub fn frozen_count(&self) -> usize {
+        // SAFETY: the borrow of the table ends at once.
+        unsafe { objects() }.iter().take(self.starts.get()[2]).filter(|entry| !entry.is_null()).count()
+    }
+
     /// New objects since the last collection, and young collections since the last older one.
     pub fn counts(&self) -> [usize; 3] {
         [self.tracked(Some(0)).len(), self.young_collections.get(), 0]
@@ -255,7 +278,7 @@ impl Collector {
     /// The tracked objects of one generation, or of all.
     pub fn tracked(&self, generation: Option<usize>) -> Vec<Obj> {
         let starts = self.starts.get();
-        let start = generation.map_or(0, |generation| starts[generation]);
+        let start = starts[generation.unwrap_or(2)];
         let end =
             generation.and_then(|generation| generation.checked_sub(1)).map_or(usize::MAX, |younger| starts[younger]);
         // SAFETY: entries that are not holes are alive, and cloning them frees nothing.

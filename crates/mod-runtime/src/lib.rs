@@ -1,0 +1,20 @@
+//! Python's native modules about the running program: `_weakref`, `_thread`, `_contextvars`, `_abc`, `gc`, `atexit`
+//! and `_warnings`.
+//!
+//! Invariant: none of them imports a module written in Python when it is imported, as the import system needs them.
+#![deny(unsafe_code)]
+
+mod abc;
+mod atexit;
+mod context;
+mod gc;
+mod thread;
+mod warnings;
+mod weakref;
+
+pub use atexit::run_exit_functions;
+use krait_object::prelude::*;
+pub use thread::main_thread_ident;
+
+pub static MODULES: &[ModuleDef] =
+    &[weakref::MODULE, thread::MODULE, context::MODULE, abc::MODULE, gc::MODULE, atexit::MODULE, warnings::MODULE];
