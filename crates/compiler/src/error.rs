@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Incomplete,
     /// The source nests too deeply to compile.
     TooDeep,
+    /// The source is too large to compile.
+    TooComplex,
     /// The tree is one that no source parses to.
     InvalidTree,
 }
@@ -26,6 +28,8 @@ pub struct SyntaxError {
     pub column: i32,
     pub end_line: i32,
     pub end_column: i32,
+    /// The text to quote, where that is not simply the line.
+    pub text: Option<String>,
 }
 
 impl SyntaxError {
@@ -38,6 +42,7 @@ impl SyntaxError {
             column: location.column.saturating_add(1),
             end_line: location.end_line,
             end_column: location.end_column.saturating_add(1),
+            text: None,
         })
     }
 

@@ -17,7 +17,9 @@ mod future;
 pub mod parse;
 pub mod simplify;
 pub mod symbols;
+pub mod tokenizer;
 mod unparse;
+pub mod validate;
 
 pub use bumpalo::Bump as Arena;
 pub use error::{ErrorKind, SyntaxError, Warning};
@@ -33,6 +35,8 @@ pub enum Mode {
     Eval,
     /// One interactive statement, which prints the values of its expressions.
     Single,
+    /// The signature in a type comment; it can be parsed but not compiled.
+    FunctionType,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +53,10 @@ pub struct Options {
     pub dont_imply_dedent: bool,
     /// The most digits in a decimal integer literal, or zero for no limit.
     pub max_int_digits: usize,
+    /// Keep `# type:` comments in the tree.
+    pub type_comments: bool,
+    /// Reject syntax that is newer than Python 3.x.
+    pub minor_version: u8,
 }
 
 impl Default for Options {
@@ -61,6 +69,8 @@ impl Default for Options {
             allow_incomplete_input: false,
             dont_imply_dedent: false,
             max_int_digits: 4300,
+            type_comments: false,
+            minor_version: 14,
         }
     }
 }

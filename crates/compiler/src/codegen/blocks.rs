@@ -76,7 +76,7 @@ impl<'a> Generator<'a, '_> {
             None => return Ok(None),
         };
         if self.unit.instructions.len() > MAX_INSTRUCTIONS {
-            return Err(SyntaxError::unplaced(ErrorKind::TooDeep, "Python source too complex to compile"));
+            return Err(SyntaxError::unplaced(ErrorKind::TooComplex, "Python source too complex to compile"));
         }
         self.close();
         self.leave(location, block, keep_top)?;

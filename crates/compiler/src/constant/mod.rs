@@ -42,7 +42,7 @@ impl<'a> Constant<'a> {
         Self::Str(text.as_bytes())
     }
 
-    pub(crate) fn integer(arena: &'a Arena, value: IBig) -> Self {
+    pub fn integer(arena: &'a Arena, value: IBig) -> Self {
         i64::try_from(&value).map(Self::Int).unwrap_or_else(|_| {
             let (sign, magnitude) = value.into_parts();
             Self::BigInt {

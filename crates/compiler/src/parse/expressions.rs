@@ -4,7 +4,7 @@
 
 use dashu_int::IBig;
 use ruff_python_ast as ruff;
-use ruff_text_size::{Ranged, TextRange};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::Lowering;
 use crate::Result;
@@ -215,10 +215,15 @@ impl<'a> Lowering<'a, '_> {
         Ok((args, keywords))
     }
 
-    fn parameter(&mut self, parameter: &ruff::Parameter) -> Result<Arg<'a>> {
+    fn parameter(&mut self, parameter: &ruff::Parameter, end: TextSize) -> Result<Arg<'a>> {
         let location = self.source.location(TextRange::new(parameter.name.start(), parameter.end()));
         let annotation = self.optional(parameter.annotation.as_deref())?;
-        Ok(Arg { arg: self.identifier(&parameter.name), annotation, type_comment: None, location })
+        Ok(Arg {
+            arg: self.identifier(&parameter.name),
+            annotation,
+            type_comment: self.type_comment(end, &[ruff::token::TokenKind::Comma]),
+            location,
+        })
     }
 
     pub(super) fn parameters(&mut self, all: Option<&ruff::Parameters>) -> Result<&'a Arguments<'a>> {
@@ -226,18 +231,19 @@ impl<'a> Lowering<'a, '_> {
         let all = all.unwrap_or(&none);
         let mut defaults = Vec::new();
         let mut positional = |this: &mut Self, each: &ruff::ParameterWithDefault| {
-            let parameter = this.parameter(&each.parameter)?;
+            let parameter = this.parameter(&each.parameter, each.end())?;
             defaults.extend(each.default.as_deref().map(|default| this.expression(default)).transpose()?);
             Ok(parameter)
         };
         let variadic = |this: &mut Self, parameter: Option<&ruff::Parameter>| {
-            this.list(parameter.map_or(&[], std::slice::from_ref), Self::parameter).map(<[_]>::first)
+            this.list(parameter.map_or(&[], std::slice::from_ref), |this, each| this.parameter(each, each.end()))
+                .map(<[_]>::first)
         };
         Ok(self.arena.alloc(Arguments {
             posonlyargs: self.list(&all.posonlyargs, &mut positional)?,
             args: self.list(&all.args, &mut positional)?,
             vararg: variadic(self, all.vararg.as_deref())?,
-            kwonlyargs: self.list(&all.kwonlyargs, |this, each| this.parameter(&each.parameter))?,
+            kwonlyargs: self.list(&all.kwonlyargs, |this, each| this.parameter(&each.parameter, each.end()))?,
             kw_defaults: self.list(&all.kwonlyargs, |this, each| this.optional(each.default.as_deref()))?,
             kwarg: variadic(self, all.kwarg.as_deref())?,
             defaults: self.arena.alloc_slice_copy(&defaults),

@@ -9,14 +9,16 @@ mod expressions;
 pub(crate) mod source;
 mod statements;
 mod strings;
+mod type_comments;
 
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::{self as ruff, PythonVersion};
-use ruff_python_parser::{ParseOptions, Parsed};
+use ruff_python_parser::{ParseOptions, Parsed, UnsupportedSyntaxError, UnsupportedSyntaxErrorKind};
 use ruff_text_size::{Ranged, TextSize};
 
 use self::source::Source;
-use crate::ast::Mod;
+use crate::ast::{Expr, ExprKind, Mod};
+use crate::tokenizer::MAX_INDENTS;
 use crate::{Arena, ErrorKind, Mode, Options, Result, SyntaxError, Warning, with_stack};
 
 pub const MAX_DEPTH: usize = 20_000;
@@ -28,7 +30,7 @@ const MAX_UNCHECKED_LENGTH: usize = 1 << 18;
 
 pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &mut Vec<Warning>) -> Result<Mod<'a>> {
     if text.len() >= i32::MAX as usize {
-        return Err(SyntaxError::unplaced(ErrorKind::TooDeep, "Python source too long to parse"));
+        return Err(SyntaxError::unplaced(ErrorKind::TooComplex, "Python source too long to parse"));
     }
     if text.contains('\0') {
         return Err(SyntaxError::unplaced(ErrorKind::Syntax, "source code string cannot contain null bytes"));
@@ -38,28 +40,103 @@ pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &
     if text.len() > MAX_UNCHECKED_LENGTH && nests_deeper_than(text, MAX_UNCHECKED_LENGTH) {
         return Err(too_deep());
     }
+    let text = if options.mode == Mode::FunctionType {
+        arena.alloc_str(&type_comments::signature_as_expression(text)?)
+    } else {
+        text
+    };
     let source = Source::new(text);
     let stack = text.len().min(MAX_UNCHECKED_LENGTH) * STACK_PER_LEVEL + (256 << 10);
     stacker::maybe_grow(stack, stack, || {
-        let parsed = run_parser(text, options.mode);
-        diagnose::check(&source, &parsed, options, warnings)?;
+        let parsed = run_parser(text, options);
+        check(&source, &parsed, options, warnings)?;
         let mut lowering = Lowering { arena, source: &source, tokens: parsed.tokens(), options, warnings, depth: 0 };
-        Ok(match parsed.syntax() {
-            ruff::Mod::Expression(root) => Mod::Expression { body: lowering.boxed(&root.body)? },
-            ruff::Mod::Module(root) if options.mode == Mode::Single => {
-                Mod::Interactive { body: lowering.block(&root.body)? }
+        Ok(match (parsed.syntax(), options.mode) {
+            (ruff::Mod::Expression(root), Mode::FunctionType) => match lowering.expression(&root.body)?.kind {
+                ExprKind::Tuple { elts: [Expr { kind: ExprKind::List { elts, .. }, .. }, returns], .. } => {
+                    Mod::FunctionType { argtypes: elts, returns }
+                }
+                _ => return Err(source.error_at(root.range, "invalid syntax")),
+            },
+            (ruff::Mod::Expression(root), _) => Mod::Expression { body: lowering.boxed(&root.body)? },
+            (ruff::Mod::Module(root), Mode::Single) => Mod::Interactive { body: lowering.block(&root.body)? },
+            (ruff::Mod::Module(root), _) => {
+                Mod::Module { body: lowering.block(&root.body)?, type_ignores: lowering.type_ignores() }
             }
-            ruff::Mod::Module(root) => Mod::Module { body: lowering.block(&root.body)?, type_ignores: &[] },
         })
     })
 }
 
-fn run_parser(text: &str, mode: Mode) -> Parsed<ruff::Mod> {
-    let mode = if mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
-    ruff_python_parser::parse_unchecked(text, ParseOptions::from(mode).with_target_version(PythonVersion::PY314))
+fn run_parser(text: &str, options: &Options) -> Parsed<ruff::Mod> {
+    let mode = match options.mode {
+        Mode::Eval | Mode::FunctionType => ruff_python_parser::Mode::Expression,
+        Mode::Exec | Mode::Single => ruff_python_parser::Mode::Module,
+    };
+    ruff_python_parser::parse_unchecked(
+        text,
+        ParseOptions::from(mode).with_target_version(PythonVersion { major: 3, minor: options.minor_version.min(14) }),
+    )
 }
 
-pub fn too_deep() -> Box<SyntaxError> {
+/// Reports the first error, whether ruff found it or it is one of the few that ruff lets pass.
+fn check(source: &Source, parsed: &Parsed<ruff::Mod>, options: &Options, warnings: &mut Vec<Warning>) -> Result<()> {
+    // CPython accepts the newer forms of these whichever version is asked for.
+    let binding = |error: &&UnsupportedSyntaxError| {
+        use UnsupportedSyntaxErrorKind::*;
+        !matches!(
+            error.kind,
+            Pep701FString(_)
+                | ParenthesizedContextManager
+                | RelaxedDecorator(_)
+                | StarTuple(_)
+                | UnparenthesizedNamedExpr(_)
+                | StarExpressionInIndex
+                | StarAnnotation
+                | UnparenthesizedUnpackInFor
+        )
+    };
+    let unsupported = parsed.unsupported_syntax_errors().iter().find(binding);
+    let error = parsed.errors().first();
+    if error.is_some()
+        || unsupported.is_some()
+        || options.mode == Mode::Single
+        || needs_second_look(source.text, parsed.tokens(), options.mode)
+    {
+        diagnose::check(source, options, warnings)?;
+    }
+    match (error, unsupported) {
+        (Some(error), _) => Err(source.error_at(error.location, "invalid syntax")),
+        (_, Some(error)) if options.minor_version < 14 => Err(source.error_at(error.range, error.to_string())),
+        (_, Some(error)) => Err(source.error_at(error.range, "invalid syntax")),
+        _ => Ok(()),
+    }
+}
+
+/// Whether the source has something that CPython's tokenizer is stricter about than ruff's: a letter straight after a
+/// number, deep nesting, a byte order mark, or an indented expression.
+fn needs_second_look(text: &str, tokens: &[Token], mode: Mode) -> bool {
+    let (mut depth, mut strings) = (0, 0);
+    let suspect = |token: &Token| {
+        match token.kind() {
+            TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Indent => depth += 1,
+            TokenKind::Lbrace => depth += if strings > 0 { MAX_INDENTS / 4 } else { 1 },
+            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Dedent => depth -= depth.min(1),
+            TokenKind::Rbrace => depth -= depth.min(if strings > 0 { MAX_INDENTS / 4 } else { 1 }),
+            TokenKind::FStringStart | TokenKind::TStringStart => strings += 1,
+            TokenKind::FStringEnd | TokenKind::TStringEnd => strings -= 1,
+            TokenKind::Int | TokenKind::Float | TokenKind::Complex => {
+                return text.as_bytes().get(usize::from(token.end())).is_some_and(|&next| next.is_ascii_alphabetic());
+            }
+            _ => {}
+        }
+        depth >= MAX_INDENTS
+    };
+    text.starts_with('\u{FEFF}')
+        || mode == Mode::Eval && text.starts_with([' ', '\t', '\n', '#'])
+        || tokens.iter().any(suspect)
+}
+
+fn too_deep() -> Box<SyntaxError> {
     SyntaxError::unplaced(ErrorKind::TooDeep, "maximum recursion depth exceeded during compilation")
 }
 

@@ -11,6 +11,9 @@ use super::expressions::operator;
 use crate::Result;
 use crate::ast::*;
 
+/// What may lie between the last expression of a statement's header and its type comment.
+const HEADER_END: &[TokenKind] = &[TokenKind::Rpar, TokenKind::Comma, TokenKind::Colon];
+
 impl<'a> Lowering<'a, '_> {
     pub(super) fn block(&mut self, body: &[ruff::Stmt]) -> Result<&'a [Stmt<'a>]> {
         self.nested(|this| this.list(body, Self::statement))
@@ -43,7 +46,7 @@ impl<'a> Lowering<'a, '_> {
 
     fn statement(&mut self, statement: &ruff::Stmt) -> Result<Stmt<'a>> {
         use ruff::Stmt as From;
-        let type_comment = None;
+
         let mut start = statement.start();
         let mut has_block = true;
         let kind = match statement {
@@ -54,6 +57,11 @@ impl<'a> Lowering<'a, '_> {
                     (self.identifier(&node.name), self.type_parameters(node.type_params.as_deref())?);
                 let (args, returns) =
                     (self.parameters(Some(&node.parameters))?, self.optional(node.returns.as_deref())?);
+                let signature_end = node.returns.as_ref().map_or(node.parameters.end(), |returns| returns.end());
+                let type_comment = self.type_comment(
+                    signature_end,
+                    &[TokenKind::Rpar, TokenKind::Colon, TokenKind::Newline, TokenKind::NonLogicalNewline],
+                );
                 let body = self.block(&node.body)?;
                 if node.is_async {
                     StmtKind::AsyncFunctionDef { name, args, body, decorator_list, returns, type_comment, type_params }
@@ -73,6 +81,7 @@ impl<'a> Lowering<'a, '_> {
             From::For(node) => {
                 let (target, iter) = (self.boxed(&node.target)?, self.boxed(&node.iter)?);
                 let (body, orelse) = (self.block(&node.body)?, self.block(&node.orelse)?);
+                let type_comment = self.type_comment(node.iter.end(), HEADER_END);
                 if node.is_async {
                     StmtKind::AsyncFor { target, iter, body, orelse, type_comment }
                 } else {
@@ -95,6 +104,7 @@ impl<'a> Lowering<'a, '_> {
                     Ok(WithItem { context_expr, optional_vars: this.optional(item.optional_vars.as_deref())? })
                 })?;
                 let body = self.block(&node.body)?;
+                let type_comment = node.items.last().and_then(|last| self.type_comment(last.end(), HEADER_END));
                 if node.is_async {
                     StmtKind::AsyncWith { items, body, type_comment }
                 } else {
@@ -147,7 +157,7 @@ impl<'a> Lowering<'a, '_> {
             From::Assign(node) => StmtKind::Assign {
                 targets: self.expressions(&node.targets)?,
                 value: self.boxed(&node.value)?,
-                type_comment: None,
+                type_comment: self.type_comment(node.end(), &[]),
             },
             From::AugAssign(node) => StmtKind::AugAssign {
                 target: self.boxed(&node.target)?,
