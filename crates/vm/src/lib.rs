@@ -18,7 +18,9 @@ mod translate;
 pub use code::{Code, CodeParts};
 pub use frame::{FrameLocals, FrameObject, Traceback, current};
 pub use function::{CellObject, Function, run_code};
-pub use generator::{AsyncGenerator, AsyncGeneratorHooks, Coroutine, Generator, OriginTracking, Step, send_to};
+pub use generator::{
+    AsyncGenerator, AsyncGeneratorHooks, Coroutine, Generator, OriginTracking, Step, awaitable_iterator, send_to,
+};
 
 /// Completes this crate's classes. Call it before the interpreter starts.
 pub fn install() {

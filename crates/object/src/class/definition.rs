@@ -154,7 +154,7 @@ impl StaticType {
         &self.definition
     }
 
-    fn members(&self) -> impl Iterator<Item = &'static Member> + use<> {
+    pub(super) fn members(&self) -> impl Iterator<Item = &'static Member> + use<> {
         let extensions = self.extensions.borrow().clone();
         self.definition.members.iter().chain(extensions.into_iter().flatten())
     }

@@ -271,6 +271,13 @@ impl Type {
         self.state().origin.map(|origin| origin.definition().doc)
     }
 
+    /// The parameters of a builtin class's constructor, as `inspect` reads them.
+    pub fn builtin_signature(&self) -> Option<&'static str> {
+        let constructors =
+            self.state().origin?.members().filter(|member| matches!(member.name(), "__new__" | "__init__"));
+        constructors.filter_map(|member| member.signature()).find(|signature| *signature != "(*args, **kwargs)")
+    }
+
     /// The class's own namespace. Change it only through `set_attribute`, which keeps caches right.
     pub fn dict(&self) -> &Ref<Dict> {
         if let Some(dict) = self.dict.get() {

@@ -105,6 +105,14 @@ impl Obj {
         self.generic_find_attr(name)?.ok_or_else(|| self.no_attribute(name))
     }
 
+    /// `module.__getattribute__`, with `None` where the attribute is missing.
+    pub fn find_module_attr(&self, name: &Ref<Str>) -> PyResult<Option<Self>> {
+        match self.generic_find_attr(name).transpose().map_or(Ok(None), unless_attribute_error)? {
+            None => self.own_attribute(name!("__getattr__")).map(|fallback| fallback.call1(name.as_obj())).transpose(),
+            found => Ok(found),
+        }
+    }
+
     /// `getattr(self, name)`.
     pub fn get_attr(&self, name: &Ref<Str>) -> PyResult<Self> {
         let slots = self.class().slots();
@@ -121,6 +129,7 @@ impl Obj {
         let (class, metaclass) = (self.class(), Type::class());
         let found = match (class.slots().get_attribute(), self.cast::<Type>()) {
             (_, Some(this)) if class.slots().same(metaclass.slots(), Slot::GetAttribute) => this.find_class_attr(name),
+            _ if class.is_exactly::<Module>() => self.find_module_attr(name),
             (Some(get), _) if !class.has_generic_getter() => get(self, name.as_obj()).map(Some),
             _ => self.generic_find_attr(name),
         };

@@ -19,8 +19,8 @@ use krait_object::memory::trace::Visitor;
 use krait_object::memory::{release, tracking};
 use krait_object::prelude::*;
 use krait_object::value::{Header, Word};
-pub use protocol::{Step, send_to};
-pub(crate) use protocol::{awaitable_iterator, stop_iteration_value};
+pub(crate) use protocol::stop_iteration_value;
+pub use protocol::{Step, awaitable_iterator, send_to};
 
 use crate::frame::{Frame, HANDLING, HAS_OBJECT, State, Status};
 use crate::{Code, FrameObject};

@@ -17,7 +17,7 @@ pub enum Step {
 impl Step {
     /// As a method reports it: returning raises `StopIteration`.
     #[inline]
-    pub(super) fn or_stop(self) -> PyResult<Obj> {
+    pub fn or_stop(self) -> PyResult<Obj> {
         match self {
             Self::Yielded(value) => Ok(value),
             Self::Returned(value) if value.is_none() => Err(exc::StopIteration.bare()),
@@ -66,7 +66,7 @@ pub fn send_to(receiver: &Obj, value: &Obj) -> PyResult<Step> {
 }
 
 /// The iterator that `await object` drives.
-pub(crate) fn awaitable_iterator(object: &Obj) -> PyResult<Obj> {
+pub fn awaitable_iterator(object: &Obj) -> PyResult<Obj> {
     let is_coroutine =
         |object| resumable(object).is_some_and(|inner| inner.code.has(flags::COROUTINE | flags::ITERABLE_COROUTINE));
     if is_coroutine(object) {

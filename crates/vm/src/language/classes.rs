@@ -79,7 +79,8 @@ pub struct Super {
 }
 
 impl Super {
-    pub(crate) fn find_after(start: &Type, class: &Type, name: &Ref<Str>) -> Option<Obj> {
+    /// The first attribute of this name after `start` in the MRO of `class`.
+    pub fn find_after(start: &Type, class: &Type, name: &Ref<Str>) -> Option<Obj> {
         let mro = class.mro()?;
         let later = mro.iter().skip_while(|class| !class.is(start.as_obj())).skip(1);
         later.filter_map(Obj::cast::<Type>).find_map(|class| class.dict().get_name(name))

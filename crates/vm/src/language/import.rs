@@ -14,7 +14,8 @@ fn call_importlib(function: &Ref<Str>, arguments: &[Obj]) -> PyResult<Obj> {
     importlib.ok_or_else(|| error!(ImportError, "importlib is not loaded"))?.call_method(function, arguments)
 }
 
-fn is_initializing(module: &Obj) -> PyResult<bool> {
+/// Whether importlib is still running the module's code.
+pub fn is_initializing(module: &Obj) -> PyResult<bool> {
     let spec = module
         .exact::<Module>()
         .map_or_else(|| module.find_attr(name!("__spec__")), |_| Ok(module.own_attribute(name!("__spec__"))))?;
