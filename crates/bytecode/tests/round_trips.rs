@@ -58,7 +58,7 @@ fn readers_end_on_arbitrary_bytes() {
     let mut below = generator();
     for _ in 0..5000 {
         let bytes: Vec<u8> = (0..below(24)).map(|_| below(256) as u8).collect();
-        assert!(instructions(&bytes).flatten().map(|instruction| instruction.jump_target()).count() <= bytes.len());
+        assert!(instructions(&bytes).flatten().flat_map(|each| each.jump_target()).count() <= bytes.len());
         assert!(location_table::entries(&bytes, 1).count() <= bytes.len());
         assert!(exception_table::entries(&bytes).count() <= bytes.len());
     }

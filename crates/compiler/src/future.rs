@@ -8,6 +8,8 @@ use crate::Result;
 use crate::ast::{Alias, Mod, Stmt, StmtKind, docstring};
 use crate::error::bail;
 
+pub(crate) const BARRY: &str = "barry_as_FLUFL";
+
 /// The names that `statement` imports from `__future__`, if it is such an import.
 pub(crate) fn future_names<'a>(statement: &Stmt<'a>) -> Option<&'a [Alias<'a>]> {
     match statement.kind {
@@ -30,7 +32,7 @@ pub fn future_flags(tree: &Mod) -> Result<u32> {
         match alias.name {
             "nested_scopes" | "generators" | "division" | "absolute_import" | "with_statement" | "print_function"
             | "unicode_literals" | "generator_stop" => {}
-            "barry_as_FLUFL" => found |= flags::FUTURE_BARRY_AS_BDFL,
+            BARRY => found |= flags::FUTURE_BARRY_AS_BDFL,
             "annotations" => found |= flags::FUTURE_ANNOTATIONS,
             "braces" => bail!(alias.location, "not a chance"),
             name => bail!(alias.location, "future feature {name} is not defined"),

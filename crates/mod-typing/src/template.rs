@@ -75,9 +75,9 @@ impl Template {
         Self::from_parts(self.parts(0).chain(other.parts(0)))
     }
 
-    fn __reduce__(&self) -> PyResult<(Obj, (Ref<Tuple>, Ref<Tuple>))> {
+    fn __reduce__(&self) -> PyResult<(Obj, Obj)> {
         let rebuild = interpreter().import_from("string.templatelib", name!("_template_unpickle"))?;
-        Ok((rebuild, (self.strings(), self.interpolations())))
+        Ok((rebuild, (self.strings(), self.interpolations()).into_obj()))
     }
 
     #[py(getter)]

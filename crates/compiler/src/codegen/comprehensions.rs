@@ -188,7 +188,9 @@ impl<'a> Generator<'a, '_> {
             let [raised, end] = self.labels();
             self.emit(location, Swap, saved.len() + 1);
             self.jump(location, SetupFinally, raised);
+            self.open(location, Block::Inert)?;
             body(self)?;
+            self.close();
             self.op(NOWHERE, PopBlock);
             self.skip_to(end, raised);
             self.emit(NOWHERE, Swap, 2);

@@ -6,8 +6,8 @@
 #[derive(Default)]
 pub(super) struct Decoded {
     pub bytes: Vec<u8>,
-    /// The offset of its backslash, and what follows that.
-    pub dubious: Option<(usize, String)>,
+    /// The offset of its backslash, and the length of what follows that, which may lie past the text.
+    pub dubious: Option<(usize, usize)>,
 }
 
 fn push_code_point(bytes: &mut Vec<u8>, point: u32) {
@@ -48,7 +48,7 @@ pub(super) fn decode(text: &str, is_bytes: bool) -> Result<Decoded, String> {
             Some(b'0'..=b'7') => {
                 let (point, length) = digits(0, 3, 8);
                 if point > 0xFF {
-                    decoded.dubious.get_or_insert_with(|| (start, rest[..length].into()));
+                    decoded.dubious.get_or_insert((start, length));
                 }
                 (point, length)
             }
@@ -76,8 +76,8 @@ pub(super) fn decode(text: &str, is_bytes: bool) -> Result<Decoded, String> {
                 },
             },
             other => {
-                if let Some(letter) = other.filter(u8::is_ascii) {
-                    decoded.dubious.get_or_insert_with(|| (start, char::from(letter).into()));
+                if other.is_none_or(|letter| letter.is_ascii()) {
+                    decoded.dubious.get_or_insert((start, 1));
                 }
                 (b'\\'.into(), 0)
             }

@@ -68,6 +68,11 @@ impl<'a> Lowering<'a, '_> {
         let location = self.source.location(expression.range());
         let kind = match expression {
             ruff::Expr::Name(node) => ExprKind::Name { id: self.arena.alloc_str(&node.id), ctx: context(node.ctx) },
+            // Each lambda lengthens the qualified names of all those inside it.
+            ruff::Expr::Lambda(_) => self.nested_rightwards(20, |this| this.operation(expression))?,
+            ruff::Expr::UnaryOp(_) | ruff::Expr::If(_) => {
+                self.nested_rightwards(3, |this| this.operation(expression))?
+            }
             _ => self.nested(|this| this.operation(expression))?,
         };
         Ok(Expr { kind, location })
@@ -162,6 +167,14 @@ impl<'a> Lowering<'a, '_> {
             },
             From::Starred(node) => To::Starred { value: self.boxed(&node.value)?, ctx: context(node.ctx) },
             From::List(node) => To::List { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
+            // ruff takes `yield, 1` for a tuple.
+            From::Tuple(node)
+                if let Some(first @ From::Yield(_)) = node.elts.first()
+                    && first.start() == node.start() =>
+            {
+                let comma = self.tokens_from(first.end()).first().map_or(node.range, Ranged::range);
+                return Err(self.source.error_at(comma, "invalid syntax"));
+            }
             From::Tuple(node) => To::Tuple { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
             From::Slice(node) => To::Slice {
                 lower: self.optional(node.lower.as_deref())?,

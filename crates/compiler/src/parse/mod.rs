@@ -18,7 +18,8 @@ use ruff_text_size::{Ranged, TextSize};
 
 use self::source::Source;
 use crate::ast::{Expr, ExprKind, Mod};
-use crate::tokenizer::MAX_INDENTS;
+use crate::future::BARRY;
+use crate::tokenizer::{Kind, MAX_INDENTS};
 use crate::{Arena, ErrorKind, Mode, Options, Result, SyntaxError, Warning, with_stack};
 
 pub const MAX_DEPTH: usize = 20_000;
@@ -30,7 +31,7 @@ const MAX_UNCHECKED_LENGTH: usize = 1 << 18;
 
 pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &mut Vec<Warning>) -> Result<Mod<'a>> {
     if text.len() >= i32::MAX as usize {
-        return Err(SyntaxError::unplaced(ErrorKind::TooComplex, "Python source too long to parse"));
+        return Err(too_complex());
     }
     if text.contains('\0') {
         return Err(SyntaxError::unplaced(ErrorKind::Syntax, "source code string cannot contain null bytes"));
@@ -45,6 +46,8 @@ pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &
     } else {
         text
     };
+    let is_barry = options.future_flags & krait_bytecode::flags::FUTURE_BARRY_AS_BDFL != 0;
+    let text = if is_barry || text.contains(BARRY) { arena.alloc_str(&undo_barry(text, is_barry)?) } else { text };
     let source = Source::new(text);
     let stack = text.len().min(MAX_UNCHECKED_LENGTH) * STACK_PER_LEVEL + (256 << 10);
     stacker::maybe_grow(stack, stack, || {
@@ -65,6 +68,29 @@ pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &
             }
         })
     })
+}
+
+/// After `from __future__ import barry_as_FLUFL`, inequality is spelled `<>`; this respells it for the parser.
+fn undo_barry(text: &str, mut in_force: bool) -> Result<String> {
+    let mut respelled = text.to_owned();
+    let mut in_future_import = false;
+    for token in diagnose::tokenize(text).1 {
+        match text.get(token.start..token.end).unwrap_or_default() {
+            "__future__" => in_future_import = true,
+            _ if token.kind == Kind::Newline => in_future_import = false,
+            BARRY => in_force |= in_future_import,
+            "<>" if in_force && token.kind == Kind::Operator => respelled.replace_range(token.start..token.end, "!="),
+            "!=" if in_force && token.kind == Kind::Operator => {
+                return Err(Source::new(text).error(
+                    token.start,
+                    token.end,
+                    "with Barry as BDFL, use '<>' instead of '!='",
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(respelled)
 }
 
 fn run_parser(text: &str, options: &Options) -> Parsed<ruff::Mod> {
@@ -136,6 +162,10 @@ fn needs_second_look(text: &str, tokens: &[Token], mode: Mode) -> bool {
         || tokens.iter().any(suspect)
 }
 
+fn too_complex() -> Box<SyntaxError> {
+    SyntaxError::unplaced(ErrorKind::TooComplex, "Parser stack overflowed - Python source too complex to parse")
+}
+
 fn too_deep() -> Box<SyntaxError> {
     SyntaxError::unplaced(ErrorKind::TooDeep, "maximum recursion depth exceeded during compilation")
 }
@@ -178,6 +208,15 @@ impl<'a, 'p> Lowering<'a, 'p> {
         self.depth += 1;
         let result = if self.depth > MAX_DEPTH { Err(too_deep()) } else { with_stack(|| convert(self)) };
         self.depth -= 1;
+        result
+    }
+
+    /// Like [`Self::nested`], for what CPython's parser reads recursively, and so reports differently when it is too
+    /// deep. It counts as `weight` levels.
+    fn nested_rightwards<T>(&mut self, weight: usize, convert: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += weight;
+        let result = if self.depth + weight > MAX_DEPTH { Err(too_complex()) } else { with_stack(|| convert(self)) };
+        self.depth -= weight;
         result
     }
 

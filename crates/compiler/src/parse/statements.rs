@@ -202,7 +202,7 @@ impl<'a> Lowering<'a, '_> {
         let Some((clause, rest)) = clauses.split_first() else { return Ok(&[]) };
         let Some(test) = &clause.test else { return self.block(&clause.body) };
         let (test, body) = (self.boxed(test)?, self.block(&clause.body)?);
-        let kind = StmtKind::If { test, body, orelse: self.nested(|this| this.else_clauses(rest, end))? };
+        let kind = StmtKind::If { test, body, orelse: self.nested_rightwards(3, |this| this.else_clauses(rest, end))? };
         Ok(self.arena.alloc([Stmt { kind, location: self.block_location(clause.start(), end) }]))
     }
 

@@ -37,8 +37,9 @@ impl<'a> Lowering<'a, '_> {
         }
         let decoded =
             escapes::decode(text, flags.is_byte_string()).map_err(|message| self.source.error_at(literal, message))?;
-        if let Some((offset, escape)) = decoded.dubious {
+        if let Some((offset, length)) = decoded.dubious {
             let start = usize::from(range.start()) + offset;
+            let escape = self.source.text.get(start + 1..=start + length).unwrap_or_default();
             let problem = format!(
                 "\"\\{escape}\" is an invalid {}escape sequence.",
                 if escape.len() > 1 { "octal " } else { "" }

@@ -84,6 +84,7 @@ impl<'a> Collector<'a> {
         }
         let lazy = !matches!(kind, ScopeKind::Function | ScopeKind::Class);
         let sees_class = lazy && (parent.kind == ScopeKind::Class || parent.sees_class);
+        parent.implicit_cells[1] |= sees_class && listed && parent.kind == ScopeKind::Class;
         let scope = Scope {
             name,
             kind,

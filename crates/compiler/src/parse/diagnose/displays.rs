@@ -4,6 +4,7 @@
 
 use super::expressions::Node;
 use super::{Recognizer, Span, Step};
+use crate::tokenizer::Kind;
 
 impl Recognizer<'_> {
     fn at_clauses(&self) -> bool {
@@ -159,10 +160,9 @@ impl Recognizer<'_> {
     fn unpacked(&mut self) -> Step<Node> {
         let start = self.position;
         self.advance();
-        if !self.at_expression() {
-            return self.fail_here("Invalid star expression");
-        }
-        self.expression()?;
+        self.expression().or_else(|stop| {
+            if stop.explained.is_some() { Err(stop) } else { self.fail_here("Invalid star expression") }
+        })?;
         if self.at(&["="])
             && let Some(value) = self.look_ahead(1, Self::expression)
         {
@@ -178,7 +178,7 @@ impl Recognizer<'_> {
                 self.unpacked()?;
             } else if self.at(&[":"])
                 || self.named_expression()?.noun != "named expression"
-                || self.tokens[self.position - 1].kind == crate::tokenizer::Kind::Operator
+                || self.tokens[self.position - 1].kind == Kind::Operator
             {
                 for _ in 0..2 {
                     if self.eat(":") && self.at_expression() {
@@ -209,7 +209,7 @@ impl Recognizer<'_> {
                     return self.fail(Span(start, value.span.1), "cannot assign to keyword argument unpacking");
                 }
                 seen_mapping = true;
-            } else if self.kind() == crate::tokenizer::Kind::Name && self.word_at(1) == "=" {
+            } else if (self.at_name() || self.at(&["None", "True", "False"])) && self.word_at(1) == "=" {
                 self.keyword_argument()?;
                 seen_keyword = true;
             } else {

@@ -126,7 +126,8 @@ impl Recognizer<'_> {
             let value = self.look_ahead(1, |this| {
                 this.operand().and_then(|value| this.require(!this.at(&["=", ":="])).map(|()| value))
             });
-            let is_display = opener == "[" || opener == "(" && matches!(node.noun, "tuple" | "generator expression");
+            let is_display = opener == "[" && node.noun != "list comprehension"
+                || opener == "(" && matches!(node.noun, "tuple" | "generator expression");
             match value {
                 Some(value) if node.noun == "name" && start + 1 == self.position => {
                     return self.fail(
@@ -208,7 +209,10 @@ impl Recognizer<'_> {
             return Ok(());
         }
         // A broken continuation still starts with something that is whole.
-        match self.look_ahead(0, Self::expression).or_else(|| self.look_ahead(0, Self::atom)) {
+        match [Self::expression, Self::disjunction, Self::primary, Self::atom]
+            .into_iter()
+            .find_map(|phrase| self.look_ahead(0, phrase))
+        {
             Some(next) if self.depths[next.span.1] > 0 => {
                 self.fail(Span(node.span.0, next.span.1), "invalid syntax. Perhaps you forgot a comma?")
             }
@@ -234,6 +238,9 @@ impl Recognizer<'_> {
                 self.advance();
                 self.operand()?;
                 noun = noun.or(Some("comparison"));
+            }
+            if self.at(&["<>"]) {
+                return self.fail_here("invalid syntax.  Maybe you meant '!=' instead of '<>'?");
             }
             if !self.eat("and") && !self.eat("or") {
                 return Ok(noun.map_or(node, |noun| self.loose_node(start, noun)));
@@ -322,9 +329,10 @@ impl Recognizer<'_> {
                 return self.fail_here("bytes can only contain ASCII literal characters");
             }
             self.advance();
+            let is_raw = text.contains(['r', 'R']);
             match token.kind {
-                Kind::FStringStart => noun = self.interpolated_string('f').map(|()| "f-string expression")?,
-                Kind::TStringStart => noun = self.interpolated_string('t').map(|()| "t-string expression")?,
+                Kind::FStringStart => noun = self.interpolated_string('f', is_raw).map(|()| "f-string expression")?,
+                Kind::TStringStart => noun = self.interpolated_string('t', is_raw).map(|()| "t-string expression")?,
                 _ => self.check_escapes(first, text, is_bytes)?,
             }
             let is_template = token.kind == Kind::TStringStart;
@@ -362,8 +370,18 @@ impl Recognizer<'_> {
         }
     }
 
-    fn interpolated_string(&mut self, letter: char) -> Step {
+    fn interpolated_string(&mut self, letter: char, is_raw: bool) -> Step {
+        let start = self.position;
         self.interpolated_parts(letter)?;
+        let own_text = |&index: &usize| {
+            matches!(self.tokens[index].kind, Kind::FStringMiddle | Kind::TStringMiddle)
+                && self.depths[index] == self.depths[start - 1]
+        };
+        for token in (start..self.position).filter(|_| !is_raw).filter(own_text).map(|index| self.tokens[index]) {
+            crate::parse::escapes::decode(&self.source.text[token.start..token.end], false)
+                .map(drop)
+                .or_else(|message| self.fail_here(message))?;
+        }
         let closed = self.eat_kind(Kind::FStringEnd) || self.eat_kind(Kind::TStringEnd);
         self.require(closed)
     }
@@ -377,7 +395,7 @@ impl Recognizer<'_> {
         let start = self.position;
         if let Err(stop) = self.yield_or_expressions() {
             self.position = start;
-            return match self.look_ahead(0, Self::atom) {
+            return match [Self::primary, Self::atom].into_iter().find_map(|phrase| self.look_ahead(0, phrase)) {
                 _ if stop.explained.is_some() => Err(stop),
                 Some(atom) => self.fail(
                     Span(atom.span.1 + 1, atom.span.1 + 1),

@@ -45,6 +45,8 @@ struct Recognizer<'s> {
     /// The furthest token that has been looked at.
     furthest: Cell<usize>,
     looking_ahead: bool,
+    /// Whether the source stops in the middle of a line; a module never does, as it is given a last line break.
+    ends_abruptly: bool,
 }
 
 /// The significant tokens of the source, up to the tokenizer's error if there is one.
@@ -76,8 +78,9 @@ pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warni
         Some(*depth)
     });
     let depths = depths.collect();
+    let ends_abruptly = options.mode != Mode::Exec && !source.text.ends_with('\n');
     let mut recognizer =
-        Recognizer { source, tokens, depths, position: 0, furthest: Cell::new(0), looking_ahead: false };
+        Recognizer { source, tokens, depths, position: 0, furthest: Cell::new(0), looking_ahead: false, ends_abruptly };
     let outcome = match options.mode {
         Mode::Exec => recognizer.module(),
         Mode::Eval | Mode::FunctionType => recognizer.lone_expression(),
@@ -92,12 +95,16 @@ pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warni
         Ok(()) => Stop { at: last, explained: None },
         Err(stop) => stop,
     };
+    let stopped_at = recognizer.tokens[stop.at];
     let at_end = match &token_error {
-        Some(_) => stop.at == last && matches!(tokenizer.failure, Failure::EndInStatement | Failure::EndInString),
-        None => {
-            let Token { kind, start, .. } = recognizer.tokens[stop.at];
-            start >= source.text.len() && (kind != Kind::Newline || options.mode != Mode::Exec)
+        Some(error) if stop.at == last => {
+            let in_last_line = ends_abruptly && error.message.starts_with("unterminated") && tokenizer.implied_newline;
+            in_last_line || matches!(tokenizer.failure, Failure::EndInStatement | Failure::EndInString)
         }
+        None if stopped_at.kind == Kind::End || stopped_at.kind == Kind::Dedent => {
+            stopped_at.start >= source.text.len()
+        }
+        _ => ends_abruptly && stopped_at.end >= source.text.len(),
     };
     if at_end && options.allow_incomplete_input {
         let error = token_error.unwrap_or_else(|| recognizer.error(Span(stop.at, stop.at), ""));
@@ -107,7 +114,7 @@ pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warni
             ..*error
         }));
     }
-    let (message, kind) = match recognizer.tokens[stop.at].kind {
+    let (message, kind) = match stopped_at.kind {
         Kind::Indent if stop.explained.is_none() => ("unexpected indent", ErrorKind::Indentation),
         Kind::Dedent if stop.explained.is_none() => ("unexpected unindent", ErrorKind::Indentation),
         _ => ("invalid syntax", ErrorKind::Syntax),
@@ -201,12 +208,16 @@ impl<'s> Recognizer<'s> {
         let last_break = self.source.text.strip_suffix('\n').unwrap_or(self.source.text).len();
         if matches!(first.kind, Kind::Indent | Kind::Dedent | Kind::End) {
             let mut error = self.source.error(first.end.min(last_break), first.end.min(last_break), message);
-            (error.column, error.end_column) = (error.column - i32::from(first.end <= last_break), -1);
+            (error.column, error.end_column) =
+                (error.column - i32::from(first.end <= last_break || self.ends_abruptly), -1);
             return error;
         }
         let past_break = last.kind == Kind::Newline;
         let mut error = self.source.error(first.start, (last.end - usize::from(past_break)).min(last_break), message);
         error.end_column += i32::from(past_break);
+        if self.ends_abruptly && first.end > last_break {
+            (error.column, error.end_column) = (0, 0);
+        }
         error
     }
 

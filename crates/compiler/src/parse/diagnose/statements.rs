@@ -93,13 +93,19 @@ impl Recognizer<'_> {
             "try" => self.try_statement(start)?,
             "def" => {
                 self.name()?;
-                self.type_parameters()?;
+                let bracket = self.here();
+                self.type_parameters().or_else(|stop| {
+                    if stop.explained.is_some() { Err(stop) } else { self.fail(bracket, "expected '('") }
+                })?;
                 if !self.eat("(") {
                     return self.fail_here("expected '('");
                 }
                 self.parameters(")")?;
-                if self.at(&["->"]) && self.look_ahead(1, |this| this.require(this.at_expression())).is_some() {
-                    self.advance();
+                let arrow = self.here();
+                if self.eat("->") {
+                    if !self.at_expression() {
+                        return self.fail(arrow, "expected ':'");
+                    }
                     self.expression()?;
                 }
                 self.suite(start, "function definition", true)?;
