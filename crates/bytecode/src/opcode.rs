@@ -46,7 +46,13 @@ macro_rules! instruction_set {
 
             #[inline]
             const fn flags(self) -> u8 {
-                match self { $(Self::$variant => $flags,)* }
+                // A table, because a `match` of this size is too large to be inlined.
+                const TABLE: [u8; 512] = {
+                    let mut table = [0; 512];
+                    $(table[$number] = $flags;)*
+                    table
+                };
+                TABLE[self as usize]
             }
 
             /// Items popped and pushed, as `dis.stack_effect` counts them. To follow the real stack along an edge,
@@ -58,12 +64,19 @@ macro_rules! instruction_set {
                 match self { $(Self::$variant => ($pops, $pushes),)* }
             }
 
+            #[inline]
             pub const fn has_arg(self) -> bool { self.flags() & ARG != 0 }
+            #[inline]
             pub const fn has_const(self) -> bool { self.flags() & CONST != 0 }
+            #[inline]
             pub const fn has_name(self) -> bool { self.flags() & NAME != 0 }
+            #[inline]
             pub const fn has_jump(self) -> bool { self.flags() & JUMP != 0 }
+            #[inline]
             pub const fn has_free(self) -> bool { self.flags() & FREE != 0 }
+            #[inline]
             pub const fn has_local(self) -> bool { self.flags() & LOCAL != 0 }
+            #[inline]
             pub const fn has_exc(self) -> bool { self.flags() & EXC != 0 }
         }
     };

@@ -33,6 +33,7 @@ impl From<PseudoOpcode> for Op {
 }
 
 impl Op {
+    #[inline]
     pub(super) fn is_jump(self) -> bool {
         match self {
             Real(opcode) => opcode.has_jump(),
