@@ -19,6 +19,7 @@ mod ranges;
 mod set;
 pub mod singletons;
 mod str;
+pub mod struct_sequence;
 mod tuple;
 
 pub use buffer::{Buffer, BufferMut};

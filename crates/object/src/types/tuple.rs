@@ -32,7 +32,7 @@ impl Tuple {
     /// # Safety
     /// The object must be new, with a tail for `length` items; `item` must give an owned value each time.
     #[inline(always)]
-    unsafe fn fill(object: *mut Header, length: usize, mut item: impl FnMut(usize) -> Word) -> bool {
+    pub(super) unsafe fn fill(object: *mut Header, length: usize, mut item: impl FnMut(usize) -> Word) -> bool {
         let mut any_pointer = false;
         // SAFETY: the caller's promise.
         unsafe {
@@ -100,6 +100,9 @@ impl Tuple {
             return Ok(Self::empty());
         }
         check_layout::<Self>(class)?;
+        if !class.has(crate::class::flags::HEAP_TYPE) && !class.is_exactly::<Self>() {
+            return Err(type_error!("tuple.__new__({0}) is not safe, use {0}.__new__()", class.name()));
+        }
         // SAFETY: the instance has a tail for the items, which are written before any poll.
         unsafe {
             let object = start_instance(class, items.len() * 8)?;
