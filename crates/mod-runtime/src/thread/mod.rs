@@ -14,6 +14,11 @@ pub use system::main_thread_ident;
 
 pub const MODULE: ModuleDef = ModuleDef { name: "_thread", doc: "Threads and locks, at a low level.", init };
 
+krait_object::struct_sequence! {
+    /// What threading.excepthook is called with.
+    pub ExceptHookArgs = "_thread._ExceptHookArgs" { exc_type, exc_value, exc_traceback, thread }
+}
+
 fn init(module: &Ref<Module>) -> PyResult<()> {
     system::watch_main_thread();
     module.add_functions::<Functions>()?;
@@ -24,6 +29,7 @@ fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<Lock>()?;
     module.add_class::<RLock>()?;
     module.add_class::<local::Local>()?;
+    module.add_type(ExceptHookArgs::class())?;
     module.set("LockType", Lock::class())?;
     module.set("error", exc::RuntimeError.class())?;
     module.set("TIMEOUT_MAX", locks::TIMEOUT_MAX)?;
@@ -144,7 +150,8 @@ impl Functions {
 
     /// Prints an exception that ended a thread.
     fn _excepthook(args: &Obj) -> PyResult<()> {
-        let fields = args.cast::<Tuple>().map(|fields| fields.as_slice());
+        let fields =
+            args.cast::<Tuple>().filter(|_| args.class().is(ExceptHookArgs::class())).map(|fields| fields.as_slice());
         let Some([class, value, traceback, thread_object]) = fields else {
             return Err(type_error!("_thread.excepthook argument type must be ExceptHookArgs"));
         };
