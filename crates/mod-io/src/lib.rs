@@ -16,6 +16,7 @@ mod system;
 mod text;
 
 use krait_object::prelude::*;
+pub use file::fs_path;
 pub use open::standard_stream;
 
 const DEFAULT_BUFFER_SIZE: usize = 128 * 1024;

@@ -189,6 +189,11 @@ impl Parameter {
         Self { signature: Some(signature), index }
     }
 
+    /// The names of the function and of the parameter, unless this is an operand.
+    pub fn names(self) -> Option<(String, &'static str)> {
+        Some((self.signature?.function(), self.signature?.parameters().nth(self.index)?))
+    }
+
     /// The error for a value that is not what the parameter takes.
     #[cold]
     pub fn mismatch(self, expected: &str, value: &Obj) -> Exc {

@@ -1,0 +1,40 @@
+//! The native modules for the operating system, which is 64-bit Linux.
+//!
+//! Invariant: a call that can block lets other threads run, and starts again after a signal whose
+//! handler returns. Every descriptor is made non-inheritable.
+
+mod call;
+mod errno;
+mod path;
+mod posix;
+mod sys;
+mod time;
+mod users;
+
+use krait_object::prelude::*;
+
+pub static MODULES: &[ModuleDef] = &[
+    ModuleDef { name: "posix", doc: "The system calls behind the os module.", init: posix::init },
+    ModuleDef { name: "time", doc: "Clocks, and conversion between forms of time.", init: time::init },
+    ModuleDef { name: "errno", doc: "The system's error numbers.", init: errno::init },
+    ModuleDef { name: "pwd", doc: "The database of users.", init: users::init_pwd },
+    ModuleDef { name: "grp", doc: "The database of groups.", init: users::init_grp },
+];
+
+/// The named constants of `libc`, as `&[(name, value)]`.
+macro_rules! constants {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name as i64)),*] };
+}
+use constants;
+
+fn add_constants(module: &Ref<Module>, constants: &[(&str, i64)]) -> PyResult<()> {
+    let dict = module.dict();
+    dict.reserve(constants.len())?;
+    constants.iter().try_for_each(|&(name, value)| dict.set_str(name, value))
+}
+
+/// An array of Python values.
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { [$(krait_object::native::IntoObj::into_obj($value)),*] };
+}
+use values;

@@ -1,0 +1,53 @@
+//! `posix`: the system calls behind `os`.
+//!
+//! Invariant: `_have_functions` lists only what the functions here support.
+
+mod descriptors;
+mod directory;
+mod paths;
+pub mod process;
+mod status;
+mod system;
+
+pub use descriptors::set_flag;
+use krait_object::prelude::*;
+
+use crate::{add_constants, constants};
+
+const CONSTANTS: &[(&str, i64)] = constants!(
+    F_OK R_OK W_OK X_OK F_LOCK F_TLOCK F_ULOCK F_TEST SEEK_DATA SEEK_HOLE
+    O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT O_DIRECT O_DIRECTORY O_DSYNC O_EXCL O_LARGEFILE
+    O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE O_TRUNC
+    WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID
+    RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD
+);
+
+/// The exit statuses of `sysexits.h`, which count up from 64.
+const EXIT_STATUSES: &str = "EX_USAGE EX_DATAERR EX_NOINPUT EX_NOUSER EX_NOHOST EX_UNAVAILABLE EX_SOFTWARE EX_OSERR \
+    EX_OSFILE EX_CANTCREAT EX_IOERR EX_TEMPFAIL EX_PROTOCOL EX_NOPERM EX_CONFIG";
+
+const SUPPORTED: &str = "HAVE_FACCESSAT HAVE_FCHDIR HAVE_FCHMOD HAVE_FCHMODAT HAVE_FCHOWN HAVE_FCHOWNAT HAVE_FDOPENDIR \
+    HAVE_FSTATAT HAVE_FSTATVFS HAVE_FTRUNCATE HAVE_FUTIMENS HAVE_LINKAT HAVE_LCHOWN HAVE_LSTAT HAVE_MKDIRAT \
+    HAVE_MKFIFOAT HAVE_MKNODAT HAVE_OPENAT HAVE_READLINKAT HAVE_RENAMEAT HAVE_SYMLINKAT HAVE_UNLINKAT HAVE_UTIMENSAT";
+
+pub fn init(module: &Ref<Module>) -> PyResult<()> {
+    module.dict().reserve(220)?;
+    module.add_functions::<descriptors::Descriptors>()?;
+    module.add_functions::<directory::Directories>()?;
+    module.add_functions::<paths::Paths>()?;
+    module.add_functions::<process::Processes>()?;
+    module.add_functions::<status::Statuses>()?;
+    module.add_functions::<system::System>()?;
+    module.add_class::<descriptors::TerminalSize>()?;
+    module.add_class::<directory::DirEntry>()?;
+    module.add_class::<status::StatResult>()?;
+    module.add_class::<status::StatVfsResult>()?;
+    module.add_class::<system::TimesResult>()?;
+    module.add_class::<system::UnameResult>()?;
+    add_constants(module, CONSTANTS)?;
+    EXIT_STATUSES.split(' ').zip(64..).chain([("EX_OK", 0)]).try_for_each(|(name, status)| module.set(name, status))?;
+    module.set("error", exc::OSError.class())?;
+    module.set("environ", system::environment()?)?;
+    module.set("sysconf_names", system::sysconf_names()?)?;
+    module.set("_have_functions", SUPPORTED.split(' ').collect::<Vec<_>>())
+}

@@ -1,0 +1,342 @@
+//! The functions of `posix` that start, signal, await and identify processes.
+//!
+//! Invariant: after a fork only the forking thread runs in the child, and the registered hooks have run.
+
+use std::ffi::{CString, c_char};
+
+use krait_object::prelude::*;
+use krait_object::state::lock::across_fork;
+use krait_object::types::exception::os_error;
+
+use crate::call::{blocking, check, outcome};
+use crate::path::{Id, Path, c_string};
+use crate::sys;
+
+#[derive(Default)]
+struct ForkHooks {
+    before: List,
+    in_parent: List,
+    in_child: List,
+}
+
+fn run_hooks(hooks: impl Iterator<Item = Obj>) {
+    for hook in hooks {
+        if let Err(error) = hook.call(&[]) {
+            interpreter().report_unraisable(error, "Exception ignored in atfork callback", Some(&hook));
+        }
+    }
+}
+
+/// Forks so that the child can go on running Python.
+pub fn fork_interpreter() -> PyResult<i32> {
+    if interpreter().finalizing.get() {
+        return Err(error!(PythonFinalizationError, "can't fork at interpreter shutdown"));
+    }
+    let hooks = interpreter().state::<ForkHooks>();
+    run_hooks(hooks.before.to_vec()?.into_iter().rev());
+    // SAFETY: the child has only this thread, and the others are abandoned before any Python code runs.
+    let child = outcome(across_fork(|| unsafe { libc::fork() }));
+    let in_child = matches!(child, Ok(0));
+    if in_child {
+        interpreter().abandon_other_threads();
+    }
+    run_hooks(if in_child { &hooks.in_child } else { &hooks.in_parent }.to_vec()?.into_iter());
+    Ok(child?)
+}
+
+/// C strings with the null-terminated array of pointers that `exec` takes.
+pub struct StringArray {
+    pub strings: Vec<CString>,
+    pointers: Vec<*const c_char>,
+}
+
+impl StringArray {
+    pub fn new(strings: Vec<CString>) -> Self {
+        Self { pointers: strings.iter().map(|text| text.as_ptr()).chain([std::ptr::null()]).collect(), strings }
+    }
+
+    pub fn parse(items: &Obj) -> PyResult<Self> {
+        items.to_vec()?.iter().map(c_string).collect::<PyResult<_>>().map(Self::new)
+    }
+
+    /// Replaces the process with a program that gets these arguments. It returns only on failure.
+    pub fn exec(&self, program: &CString, environment: Option<&Self>) -> std::io::Error {
+        // SAFETY: the program is a C string, and both arrays hold C strings and end in null.
+        unsafe {
+            match environment {
+                Some(environment) => {
+                    libc::execve(program.as_ptr(), self.pointers.as_ptr(), environment.pointers.as_ptr())
+                }
+                None => libc::execv(program.as_ptr(), self.pointers.as_ptr()),
+            }
+        };
+        std::io::Error::last_os_error()
+    }
+}
+
+fn arguments(subject: &str, argv: &Obj) -> PyResult<StringArray> {
+    if !argv.is_a::<List>() && !argv.is_a::<Tuple>() {
+        return Err(type_error!("{subject} must be a tuple or list"));
+    }
+    let arguments = StringArray::parse(argv)?;
+    match arguments.strings.first() {
+        None => Err(value_error!("{subject} must not be empty")),
+        Some(first) if first.is_empty() => Err(value_error!("{subject} first element cannot be empty")),
+        Some(_) => Ok(arguments),
+    }
+}
+
+fn environment(mapping: &Obj) -> PyResult<StringArray> {
+    if mapping.class().slots().get_item().is_none() {
+        return Err(type_error!("execve: environment must be a mapping object"));
+    }
+    let entry = |key: &Obj| {
+        let (name, value) = (c_string(key)?, c_string(&mapping.get_item(key)?)?);
+        if name.to_bytes().get(1..).is_none_or(|rest| rest.contains(&b'=')) {
+            return Err(value_error!("illegal environment variable name"));
+        }
+        Ok(CString::new([name.to_bytes(), b"=", value.to_bytes()].concat()).unwrap_or_default())
+    };
+    mapping.mapping_keys()?.iter().map(entry).collect::<PyResult<_>>().map(StringArray::new)
+}
+
+#[py_functions]
+impl Processes {
+    /// Make a child process. The child gets 0, and the parent the child's id.
+    fn fork() -> PyResult<i32> {
+        fork_interpreter()
+    }
+
+    /// Register functions to call around each fork.
+    fn register_at_fork(
+        #[arg(keyword)] before: Option<Obj>,
+        after_in_child: Option<Obj>,
+        after_in_parent: Option<Obj>,
+    ) -> PyResult<()> {
+        let hooks = interpreter().state::<ForkHooks>();
+        let given = [
+            ("before", before, &hooks.before),
+            ("after_in_child", after_in_child, &hooks.in_child),
+            ("after_in_parent", after_in_parent, &hooks.in_parent),
+        ];
+        let given: Vec<_> = given.into_iter().filter_map(|(name, hook, list)| Some((name, hook?, list))).collect();
+        match given.iter().find(|(_, hook, _)| !hook.is_callable()) {
+            Some((name, hook, _)) => Err(type_error!("'{name}' must be callable, not {}", hook.class().name())),
+            None if given.is_empty() => Err(type_error!("At least one argument is required.")),
+            None => given.into_iter().try_for_each(|(_, hook, list)| list.push(hook)),
+        }
+    }
+
+    /// Replace this process with a program.
+    fn execv(path: Path, argv: &Obj) -> PyResult<()> {
+        Err(arguments("execv() arg 2", argv)?.exec(&path.text, None).into())
+    }
+
+    /// Replace this process with a program, in a given environment.
+    fn execve(#[arg(named)] path: Path, argv: &Obj, env: &Obj) -> PyResult<()> {
+        let error = arguments("execve: argv", argv)?.exec(&path.text, Some(&environment(env)?));
+        Err(os_error(&error, Some(&path.object), None))
+    }
+
+    /// Run a shell command, and return its wait status.
+    fn system(#[arg(named)] command: &Obj) -> PyResult<i32> {
+        let command = c_string(command)?;
+        Ok(krait_object::state::without_lock(|| sys::system(command.as_c_str().into())))
+    }
+
+    /// End the process at once, with no clean-up.
+    fn _exit(#[arg(named)] status: i32) {
+        sys::_exit(status);
+    }
+
+    /// End the process with SIGABRT.
+    fn abort() {
+        std::process::abort();
+    }
+
+    /// Send a signal to a process.
+    fn kill(pid: i32, signal: i32) -> PyResult<()> {
+        check(sys::kill(pid, signal))?;
+        interpreter().check_signals()
+    }
+
+    /// Send a signal to a process group.
+    fn killpg(pgid: i32, signal: i32) -> PyResult<()> {
+        check(sys::killpg(pgid, signal)).map(drop)
+    }
+
+    /// Wait for a child, and return its id and wait status.
+    fn waitpid(pid: i32, options: i32) -> PyResult<(i32, i32)> {
+        let mut status = 0;
+        Ok((blocking(|| sys::waitpid(pid, &mut status, options))?, status))
+    }
+
+    /// Wait for any child, and return its id and wait status.
+    fn wait() -> PyResult<(i32, i32)> {
+        Self::waitpid(-1, 0)
+    }
+
+    /// The exit code in a wait status, or minus the signal that ended the process.
+    fn waitstatus_to_exitcode(#[arg(named)] status: i32) -> PyResult<i32> {
+        match status {
+            _ if libc::WIFEXITED(status) => Ok(libc::WEXITSTATUS(status)),
+            _ if libc::WIFSIGNALED(status) => Ok(-libc::WTERMSIG(status)),
+            _ if libc::WIFSTOPPED(status) => {
+                Err(value_error!("process stopped by delivery of signal {}", libc::WSTOPSIG(status)))
+            }
+            _ => Err(value_error!("unknown wait status: {status}")),
+        }
+    }
+
+    /// Whether the process exited.
+    #[py(name = "WIFEXITED")]
+    fn exited(#[arg(named)] status: i32) -> bool {
+        libc::WIFEXITED(status)
+    }
+
+    /// Whether a signal ended the process.
+    #[py(name = "WIFSIGNALED")]
+    fn signaled(#[arg(named)] status: i32) -> bool {
+        libc::WIFSIGNALED(status)
+    }
+
+    /// Whether the process is stopped.
+    #[py(name = "WIFSTOPPED")]
+    fn stopped(#[arg(named)] status: i32) -> bool {
+        libc::WIFSTOPPED(status)
+    }
+
+    /// Whether the process went on after a stop.
+    #[py(name = "WIFCONTINUED")]
+    fn continued(#[arg(named)] status: i32) -> bool {
+        libc::WIFCONTINUED(status)
+    }
+
+    /// Whether the process dumped core.
+    #[py(name = "WCOREDUMP")]
+    fn dumped_core(status: i32) -> bool {
+        libc::WCOREDUMP(status)
+    }
+
+    /// The code with which the process exited.
+    #[py(name = "WEXITSTATUS")]
+    fn exit_code(#[arg(named)] status: i32) -> i32 {
+        libc::WEXITSTATUS(status)
+    }
+
+    /// The signal that ended the process.
+    #[py(name = "WTERMSIG")]
+    fn ending_signal(#[arg(named)] status: i32) -> i32 {
+        libc::WTERMSIG(status)
+    }
+
+    /// The signal that stopped the process.
+    #[py(name = "WSTOPSIG")]
+    fn stopping_signal(#[arg(named)] status: i32) -> i32 {
+        libc::WSTOPSIG(status)
+    }
+
+    /// This process's id.
+    fn getpid() -> i32 {
+        sys::getpid()
+    }
+
+    /// The parent process's id.
+    fn getppid() -> i32 {
+        sys::getppid()
+    }
+
+    /// This process's group.
+    fn getpgrp() -> i32 {
+        sys::getpgid(0)
+    }
+
+    /// A process's group.
+    fn getpgid(#[arg(named)] pid: i32) -> PyResult<i32> {
+        check(sys::getpgid(pid))
+    }
+
+    /// Move a process to a group.
+    fn setpgid(pid: i32, pgrp: i32) -> PyResult<()> {
+        check(sys::setpgid(pid, pgrp)).map(drop)
+    }
+
+    /// Make this process the leader of a new group.
+    fn setpgrp() -> PyResult<()> {
+        Self::setpgid(0, 0)
+    }
+
+    /// A process's session.
+    fn getsid(pid: i32) -> PyResult<i32> {
+        check(sys::getsid(pid))
+    }
+
+    /// Make this process the leader of a new session.
+    fn setsid() -> PyResult<()> {
+        check(sys::setsid()).map(drop)
+    }
+
+    /// The real user id.
+    fn getuid() -> u32 {
+        sys::getuid()
+    }
+
+    /// The effective user id.
+    fn geteuid() -> u32 {
+        sys::geteuid()
+    }
+
+    /// The real group id.
+    fn getgid() -> u32 {
+        sys::getgid()
+    }
+
+    /// The effective group id.
+    fn getegid() -> u32 {
+        sys::getegid()
+    }
+
+    /// Set the user id.
+    fn setuid(uid: Id) -> PyResult<()> {
+        check(sys::setuid(uid.0)).map(drop)
+    }
+
+    /// Set the effective user id.
+    fn seteuid(euid: Id) -> PyResult<()> {
+        check(sys::seteuid(euid.0)).map(drop)
+    }
+
+    /// Set the real and effective user ids.
+    fn setreuid(ruid: Id, euid: Id) -> PyResult<()> {
+        check(sys::setreuid(ruid.0, euid.0)).map(drop)
+    }
+
+    /// Set the group id.
+    fn setgid(gid: Id) -> PyResult<()> {
+        check(sys::setgid(gid.0)).map(drop)
+    }
+
+    /// Set the effective group id.
+    fn setegid(egid: Id) -> PyResult<()> {
+        check(sys::setegid(egid.0)).map(drop)
+    }
+
+    /// Set the real and effective group ids.
+    fn setregid(rgid: Id, egid: Id) -> PyResult<()> {
+        check(sys::setregid(rgid.0, egid.0)).map(drop)
+    }
+
+    /// The supplementary group ids.
+    fn getgroups() -> PyResult<Vec<u32>> {
+        let mut groups = vec![0; sys::sysconf(libc::_SC_NGROUPS_MAX).max(0) as usize + 1];
+        // SAFETY: the length and the pointer describe the vector.
+        let count = check(unsafe { libc::getgroups(groups.len() as i32, groups.as_mut_ptr()) })?;
+        groups.truncate(count as usize);
+        Ok(groups)
+    }
+
+    /// Set the permissions that new files are denied, and return the old ones.
+    fn umask(mask: i32) -> u32 {
+        sys::umask(mask as u32)
+    }
+}

@@ -1,0 +1,167 @@
+//! The functions of `posix` about the environment and the machine.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+
+use krait_object::prelude::*;
+use krait_object::struct_sequence;
+use krait_object::types::Set;
+
+use crate::call::{blocking, check, receive};
+use crate::path::c_string;
+use crate::sys::{self, Plain};
+use crate::{constants, values};
+
+struct_sequence! {
+    /// What uname reports about the system.
+    pub UnameResult = "posix.uname_result" { sysname, nodename, release, version, machine }
+}
+
+struct_sequence! {
+    /// The processor times of this process and its children, and the time elapsed, in seconds.
+    pub TimesResult = "posix.times_result" { user, system, children_user, children_system, elapsed }
+}
+
+/// Python's names lack the leading underscore.
+const SYSCONF_NAMES: &[(&str, i64)] = constants!(
+    _SC_ARG_MAX _SC_AVPHYS_PAGES _SC_CHILD_MAX _SC_CLK_TCK _SC_IOV_MAX _SC_NGROUPS_MAX _SC_NPROCESSORS_CONF
+    _SC_NPROCESSORS_ONLN _SC_OPEN_MAX _SC_PAGESIZE _SC_PAGE_SIZE _SC_PHYS_PAGES _SC_SEM_NSEMS_MAX _SC_SEM_VALUE_MAX
+);
+
+pub fn sysconf_names() -> PyResult<Ref<Dict>> {
+    let names = Dict::new();
+    SYSCONF_NAMES.iter().try_for_each(|&(name, value)| names.set_str(&name[1..], value)).map(|()| names)
+}
+
+pub fn environment() -> PyResult<Ref<Dict>> {
+    let variables = Dict::new();
+    for (name, value) in std::env::vars_os() {
+        variables.set_default(Bytes::new(name.as_bytes()).as_obj(), Bytes::new(value.as_bytes()).into())?;
+    }
+    Ok(variables)
+}
+
+#[py_functions]
+impl System {
+    /// A new dict of the environment, as bytes.
+    fn _create_environ() -> PyResult<Ref<Dict>> {
+        environment()
+    }
+
+    /// Set an environment variable.
+    fn putenv(name: &Obj, value: &Obj) -> PyResult<()> {
+        let (name, value) = (c_string(name)?, c_string(value)?);
+        if name.to_bytes().contains(&b'=') {
+            return Err(value_error!("illegal environment variable name"));
+        }
+        // SAFETY: both are C strings, and the interpreter lock orders changes to the environment.
+        check(unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) }).map(drop)
+    }
+
+    /// Remove an environment variable.
+    fn unsetenv(name: &Obj) -> PyResult<()> {
+        // SAFETY: the name is a C string, and the interpreter lock orders changes to the environment.
+        check(unsafe { libc::unsetenv(c_string(name)?.as_ptr()) }).map(drop)
+    }
+
+    /// The message for an error number.
+    fn strerror(code: i32) -> Option<Ref<Str>> {
+        // SAFETY: `strerror` returns a C string, which is copied at once.
+        unsafe { sys::decode(libc::strerror(code)) }
+    }
+
+    /// Random bytes that are fit for cryptography.
+    fn urandom(size: isize) -> PyResult<Ref<Bytes>> {
+        receive(size.try_into().map_err(|_| value_error!("negative argument not allowed"))?, |mut rest| {
+            while !rest.is_empty() {
+                // SAFETY: the pointer and the length describe the slice.
+                let count = blocking(|| unsafe { libc::getrandom(rest.as_mut_ptr().cast(), rest.len(), 0) })?;
+                rest = &mut rest[count as usize..];
+            }
+            Ok(size)
+        })
+    }
+
+    /// The names and versions of the system.
+    fn uname() -> PyResult<Obj> {
+        let mut of = libc::utsname::zeroed();
+        check(sys::uname(&mut of))?;
+        UnameResult::new(
+            [of.sysname, of.nodename, of.release, of.version, of.machine].map(|name| sys::decode_array(&name).into()),
+        )
+    }
+
+    /// The processor times of this process and its children.
+    fn times() -> PyResult<Obj> {
+        let mut of = libc::tms::zeroed();
+        let ticks = [check(sys::times(&mut of))?, of.tms_utime, of.tms_stime, of.tms_cutime, of.tms_cstime];
+        let [elapsed, user, system, children_user, children_system] =
+            ticks.map(|ticks| ticks as f64 / sys::sysconf(libc::_SC_CLK_TCK) as f64);
+        TimesResult::new(values![user, system, children_user, children_system, elapsed])
+    }
+
+    /// A value of the system's configuration, by name or number.
+    fn sysconf(name: &Obj) -> PyResult<i64> {
+        let number = match name.cast::<Str>() {
+            Some(_) => sysconf_names()?.get(name)?.ok_or_else(|| value_error!("unrecognized configuration name"))?,
+            None if name.has_index() => name.clone(),
+            None => return Err(type_error!("configuration names must be strings or integers")),
+        };
+        let number = number.parse()?;
+        // SAFETY: this is the calling thread's own `errno`; -1 is an error only if the call sets it.
+        unsafe { *libc::__errno_location() = 0 };
+        match (sys::sysconf(number), io::Error::last_os_error()) {
+            (-1, error) if error.raw_os_error() != Some(0) => Err(error.into()),
+            (value, _) => Ok(value),
+        }
+    }
+
+    /// How many processors the system has, or None if that is unknown.
+    fn cpu_count() -> Option<i64> {
+        Some(sys::sysconf(libc::_SC_NPROCESSORS_ONLN)).filter(|&count| count > 0)
+    }
+
+    /// The set of processors on which a process may run.
+    fn sched_getaffinity(pid: i32) -> PyResult<Ref<Set>> {
+        let (mut mask, allowed) = (libc::cpu_set_t::zeroed(), Set::new());
+        // SAFETY: the size and the pointer describe the mask.
+        check(unsafe { libc::sched_getaffinity(pid, size_of_val(&mask), &mut mask) })?;
+        // SAFETY: each number is within the mask.
+        let mut numbers = (0..libc::CPU_SETSIZE as usize).filter(|&cpu| unsafe { libc::CPU_ISSET(cpu, &mask) });
+        numbers.try_for_each(|cpu| allowed.add(cpu.into_obj())).map(|()| allowed)
+    }
+
+    /// Let another thread or process run.
+    fn sched_yield() -> PyResult<()> {
+        blocking(|| sys::sched_yield()).map(drop)
+    }
+
+    /// The average number of runnable processes over 1, 5 and 15 minutes.
+    fn getloadavg() -> PyResult<(f64, f64, f64)> {
+        let mut loads = [0.0; 3];
+        // SAFETY: the pointer and the count describe the array.
+        let count = unsafe { libc::getloadavg(loads.as_mut_ptr(), 3) };
+        if count == 3 { Ok(loads.into()) } else { Err(error!(OSError, "Load averages are unobtainable")) }
+    }
+
+    /// The name of the user who logged in on the controlling terminal.
+    fn getlogin() -> PyResult<Ref<Str>> {
+        // SAFETY: `getlogin` returns null or a C string, which is copied at once.
+        Ok(unsafe { sys::decode(libc::getlogin()) }.ok_or_else(io::Error::last_os_error)?)
+    }
+
+    /// The major part of a device number.
+    fn major(device: u64) -> u32 {
+        libc::major(device)
+    }
+
+    /// The minor part of a device number.
+    fn minor(device: u64) -> u32 {
+        libc::minor(device)
+    }
+
+    /// The device number with these parts.
+    fn makedev(major: u32, minor: u32) -> u64 {
+        libc::makedev(major, minor)
+    }
+}
