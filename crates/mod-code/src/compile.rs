@@ -83,7 +83,7 @@ impl Compile {
         #[arg(default = 0)] flags: i32,
         #[arg(default = false)] dont_inherit: bool,
         #[arg(default = -1)] optimize: i32,
-        #[arg(keyword, default = -1)] _feature_version: i32,
+        #[arg(keyword, default = -1, name = "_feature_version")] _feature_version: i32,
     ) -> PyResult<Obj> {
         let filename = &filename_of(filename)?;
         let has = |flag: u32| flags as u32 & flag == flag;

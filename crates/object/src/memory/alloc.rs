@@ -92,6 +92,7 @@ pub const fn prefix_size(class_flags: u64) -> usize {
 }
 
 /// The bytes from the header to the end of a `T`.
+#[inline(always)]
 pub const fn object_size<T>() -> usize {
     size_of::<Header>() + size_of::<T>().next_multiple_of(8)
 }

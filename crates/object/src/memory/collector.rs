@@ -175,10 +175,19 @@ fn clear_weak_references(garbage: &[Obj]) {
     waiting.iter().flatten().for_each(WeakLink::run_callback);
 }
 
+/// Finalizes objects in the order they were made, except for streams. Those come last, since other
+/// finalizers may write to them, and newest first, so that a buffer is flushed before its file closes.
+fn finalize_in_order(objects: &[Obj]) {
+    let is_stream = |object: &&Obj| object.class().layout_owner().name().starts_with("_io.");
+    let (streams, others): (Vec<_>, Vec<_>) =
+        objects.iter().filter(|object| object.class().slots().del().is_some()).partition(is_stream);
+    others.into_iter().chain(streams.into_iter().rev()).for_each(finalize);
+}
+
 fn free_garbage(mut garbage: Vec<Obj>) -> usize {
     clear_weak_references(&garbage);
     if garbage.iter().any(|object| object.class().slots().del().is_some()) {
-        garbage.iter().for_each(finalize);
+        finalize_in_order(&garbage);
         // Finalizers may have revived some: move the garbage to the table's end and look again.
         // SAFETY: our handles keep these collectable objects alive.
         let start = unsafe {
@@ -270,6 +279,17 @@ impl Collector {
         unsafe { objects() }.iter().take(self.starts.get()[2]).filter(|entry| !entry.is_null()).count()
     }
 
+    /// At shutdown: finalizes every object but some streams and what those hold.
+    pub fn finalize_all(&self, spared: &[Obj]) {
+        let mut kept: Vec<_> = spared.iter().filter(|stream| !stream.class().has(flags::HEAP_TYPE)).cloned().collect();
+        // A text stream holds a buffer, which holds a file.
+        for _ in 0..2 {
+            kept.clone().iter().for_each(|stream| trace_object(stream, &mut |held| kept.push(held.clone())));
+        }
+        let wanted = |object: &Obj| object.class().slots().del().is_some() && !kept.iter().any(|kept| kept.is(object));
+        finalize_in_order(&self.select(0..usize::MAX, wanted));
+    }
+
     /// New objects since the last collection, and young collections since the last older one.
     pub fn counts(&self) -> [usize; 3] {
         [self.tracked(Some(0)).len(), self.young_collections.get(), 0]
@@ -281,10 +301,18 @@ impl Collector {
         let start = starts[generation.unwrap_or(2)];
         let end =
             generation.and_then(|generation| generation.checked_sub(1)).map_or(usize::MAX, |younger| starts[younger]);
-        // SAFETY: entries that are not holes are alive, and cloning them frees nothing.
+        self.select(start..end, |_| true)
+    }
+
+    fn select(&self, positions: std::ops::Range<usize>, wanted: impl Fn(&Obj) -> bool) -> Vec<Obj> {
+        // SAFETY: entries that are not holes are live objects, and testing and cloning them frees nothing.
         unsafe {
-            let entries = objects().iter().take(end).skip(start).filter(|entry| !entry.is_null());
-            entries.map(|&entry| Obj::from_word(Word::from_pointer(entry).retain())).collect()
+            let entries = objects().iter().take(positions.end).skip(positions.start).filter(|entry| !entry.is_null());
+            entries
+                .map(|entry| &*std::ptr::from_ref(entry).cast::<Obj>())
+                .filter(|object| wanted(object))
+                .cloned()
+                .collect()
         }
     }
 }

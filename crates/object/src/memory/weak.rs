@@ -16,7 +16,7 @@ use crate::prelude::*;
 use crate::value::{Header, Word};
 
 /// The part that weak references and proxies share.
-#[py_class("weakref._Link", no_methods)]
+#[py_class("weakref._Link", subclassable, no_methods)]
 #[derive(Default)]
 pub struct WeakLink {
     referent: Cell<*mut Header>,

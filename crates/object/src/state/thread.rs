@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::null_mut;
 
 use super::lock;
+use super::poll::{self, stack_pointer};
 use crate::memory::cell::Locked;
 use crate::prelude::*;
 
@@ -22,6 +23,7 @@ pub struct Thread {
     /// The exception that `sys.exception()` returns.
     pub handled: Field<Option<Exc>>,
     stack_floor: usize,
+    pub(super) stack_middle: usize,
     /// What `threading.get_ident()` returns.
     pub ident: Cell<u64>,
     pub(crate) reprs: RefCell<Vec<u64>>,
@@ -57,18 +59,13 @@ fn stack_bottom() -> usize {
     }
 }
 
-#[inline(always)]
-fn stack_pointer() -> usize {
-    let marker = std::mem::MaybeUninit::<u8>::uninit();
-    marker.as_ptr().addr()
-}
-
 impl Thread {
     /// Takes the interpreter lock, and runs `work` with new state for the calling thread.
     pub fn run<R>(work: impl FnOnce() -> R) -> R {
         // SAFETY: asking for the thread's identity has no requirements.
         let ident = Cell::new(unsafe { libc::pthread_self() } as u64);
-        let state = Self { stack_floor: stack_bottom() + STACK_MARGIN, ident, ..Self::default() };
+        let stack_floor = stack_bottom() + STACK_MARGIN;
+        let state = Self { stack_floor, stack_middle: stack_floor.midpoint(stack_pointer()), ident, ..Self::default() };
         lock::acquire();
         state.make_current();
         super::interpreter::thread_started(&state);
@@ -82,6 +79,7 @@ impl Thread {
 
     pub(super) fn make_current(&self) {
         CURRENT.set(self);
+        poll::rearm();
     }
 
     /// Raises `RecursionError` near the end of the machine stack. Native code that recurses calls it.

@@ -79,7 +79,7 @@ fast! {
     }
 
     pub fn jump_back(cx) {
-        if poll::any_request() { cx.defer(poll_and_jump) } else { dispatch(cx.target()) }
+        if poll::is_due() { cx.defer(poll_and_jump) } else { dispatch(cx.target()) }
     }
 
     fn compare_and_jump<const OPERATOR: u8, const CONSTANT: bool, const SENSE: bool>(cx) {

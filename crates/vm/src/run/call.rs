@@ -40,7 +40,7 @@ pub fn first_handler(instr: &Instr) -> Handler {
 #[inline(always)]
 pub(super) unsafe fn callable_at_once<'a>(callable: Word, count: usize) -> Option<&'a Body> {
     let body = &*exact::<Function>(callable).filter(|function| function.plain_parameters.get() == count)?.body.get();
-    (stack::has_room(thread(), body.frame_size) && !poll::any_request()).then_some(body)
+    (stack::has_room(thread(), body.frame_size) && !poll::is_due()).then_some(body)
 }
 
 impl Cx {
@@ -129,11 +129,11 @@ fast! {
 
     /// A function that needs its arguments bound: keywords, defaults, `*args` or `**kwargs`.
     fn call_with_binding(cx) {
-        cx.defer(if exact::<Function>(cx.c()).is_some() && !poll::any_request() { bind_and_call } else { call_anything })
+        cx.defer(if exact::<Function>(cx.c()).is_some() && !poll::is_due() { bind_and_call } else { call_anything })
     }
 
     fn call_class(cx) {
-        cx.defer(if cx.has_receiver() || poll::any_request() { call_anything } else { instantiate })
+        cx.defer(if cx.has_receiver() || poll::is_due() { call_anything } else { instantiate })
     }
 }
 
@@ -187,7 +187,7 @@ slow! {
     /// Every miss, and every call at which a poll is waiting.
     pub(super) fn call_anything(cx) {
         let callable = cx.c();
-        if poll::any_request() {
+        if poll::is_due() {
             super::answer_requests().inspect_err(|_| cx.release_operands(callable))?;
         } else if cx.instr().sources().misses < MOST_MISSES && stack::has_room(thread(), 1024) {
             cx.instr().sources_mut().misses += 1;
@@ -201,7 +201,7 @@ slow! {
 
     fn call_unusual(cx) {
         let callable = cx.c();
-        if poll::any_request() {
+        if poll::is_due() {
             super::answer_requests().inspect_err(|_| cx.release_operands(callable))?;
         }
         if exact::<Function>(callable).is_some() {

@@ -28,7 +28,7 @@ impl Cx {
     /// The iterator, if it is a `T` and no poll is waiting.
     #[inline(always)]
     unsafe fn iterator<'a, T: Payload>(self) -> Option<&'a T> {
-        exact::<T>(self.b()).filter(|_| !poll::any_request())
+        exact::<T>(self.b()).filter(|_| !poll::is_due())
     }
 
     #[inline(always)]
@@ -119,7 +119,7 @@ slow! {
     }
 
     pub fn step_slowly(cx) {
-        if poll::any_request() {
+        if poll::is_due() {
             super::answer_requests()?;
         }
         let (iterator, to_local) = (Obj::borrow_word(&*cx.register(cx.instr().b)), cx.has(TO_LOCAL));

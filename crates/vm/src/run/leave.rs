@@ -41,10 +41,7 @@ unsafe fn hand_back(fp: *mut Frame, value: Word) -> Next {
     match (*fp).status.link {
         Link::Call => deliver((*fp).back, value),
         Link::Init => deliver((*fp).back, (*fp).extra),
-        _ => Next {
-            ip: if cfg!(threaded) { std::ptr::null_mut() } else { stop(Ok(none())).ip },
-            fp: value.0 as *mut Frame,
-        },
+        _ => Next { ip: std::ptr::null_mut(), fp: value.0 as *mut Frame },
     }
 }
 

@@ -35,7 +35,9 @@ macro_rules! slow {
                 (*fp).ip = ip;
                 work(Cx { ip, fp }).unwrap_or_else(|error| $crate::run::unwind::raise_in(fp, error))
             }
-            $crate::run::dispatch(guarded(ip, fp))
+            let next = guarded(ip, fp);
+            // Returning unwinds any call that the compiler failed to turn into a jump.
+            if poll::is_due() { next } else { $crate::run::dispatch(next) }
         }
     )*};
 }
@@ -108,7 +110,7 @@ fn stop(result: PyResult<Obj>) -> Next {
 pub(crate) unsafe fn finish(mut next: Next) -> PyResult<Obj> {
     loop {
         next = ((*next.ip).handler)(next.ip, next.fp);
-        if cfg!(threaded) || next.ip.is_null() {
+        if next.ip.is_null() {
             break;
         }
     }
@@ -139,7 +141,7 @@ pub(crate) fn check_reentry() -> PyResult<()> {
         return Err(refuse());
     }
     thread().check_stack()?;
-    if poll::any_request() { answer_requests() } else { Ok(()) }
+    if poll::is_due() { answer_requests() } else { Ok(()) }
 }
 
 /// Collects, lets another thread run, or runs signal handlers, as asked.
@@ -152,5 +154,7 @@ fn answer_requests() -> PyResult<()> {
     if poll::take(Request::SwitchThread) {
         krait_object::state::without_lock(|| ());
     }
-    interpreter().check_signals()
+    let handled = interpreter().check_signals();
+    poll::rearm();
+    handled
 }

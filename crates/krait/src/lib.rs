@@ -1,0 +1,34 @@
+//! krait, an implementation of Python 3.14: this crate joins the others into one interpreter.
+
+mod command_line;
+mod locations;
+mod program;
+mod shutdown;
+mod startup;
+
+use std::ffi::OsString;
+
+use command_line::{Config, Parsed};
+use krait_object::state::Thread;
+
+/// Does what the `python` command does with these arguments, and returns the exit status.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let config = match Config::parse(arguments) {
+        Ok(Parsed::Run(config)) => config,
+        Ok(Parsed::Print(text)) => {
+            println!("{text}");
+            return 0;
+        }
+        Err(error) => {
+            eprintln!("{error}\n{}\nTry `krait -h' for more information.", command_line::USAGE);
+            return 2;
+        }
+    };
+    Thread::run(|| match startup::start(&config) {
+        Ok(()) => shutdown::finish(program::run(&config)),
+        Err(error) => {
+            eprintln!("krait: cannot start: {}", shutdown::describe(&error));
+            1
+        }
+    })
+}

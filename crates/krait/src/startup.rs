@@ -1,0 +1,180 @@
+//! Brings an interpreter up: builtins, `sys`, importlib, the standard streams, `__main__` and `site`.
+
+use std::ffi::CStr;
+use std::hash::{BuildHasher, RandomState};
+
+use krait_mod_sys::{imp, signal, sys};
+use krait_object::prelude::*;
+use krait_object::state::{Interpreter, Services};
+use krait_vm::language::import::{Importlib, import_module};
+
+use crate::command_line::Config;
+use crate::locations::{self, text};
+
+static NATIVE_MODULES: &[&[ModuleDef]] = &[
+    krait_builtins_core::MODULES,
+    krait_builtins_text::MODULES,
+    krait_mod_code::MODULES,
+    krait_mod_collections::MODULES,
+    krait_mod_io::MODULES,
+    krait_mod_numeric::MODULES,
+    krait_mod_os::MODULES,
+    krait_mod_runtime::MODULES,
+    krait_mod_sys::MODULES,
+    krait_mod_text::MODULES,
+    krait_mod_typing::MODULES,
+];
+
+pub fn start(config: &Config) -> PyResult<()> {
+    let fixed_seed = config.variable("PYTHONHASHSEED").and_then(|seed| seed.to_str()?.parse().ok());
+    krait_object::types::seed_hashes(fixed_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
+    krait_vm::install();
+    krait_builtins_core::install();
+    krait_builtins_numbers::install();
+    krait_builtins_containers::install();
+    krait_builtins_text::install();
+    let services = Services {
+        import: import_module,
+        check_signals: signal::run_handlers,
+        report_unraisable: sys::report_unraisable,
+        native_modules: NATIVE_MODULES,
+    };
+    let [builtins, sys] = Interpreter::start(services)?;
+    interpreter().modules.set_str("sys", &sys)?;
+    interpreter().modules.set_str("builtins", &builtins)?;
+    fill_builtins(&builtins, config)?;
+    sys::fill(&sys)?;
+    let encoding = locale_encoding(config);
+    fill_settings(&sys, config, encoding.is_none(), fixed_seed != Some(0))?;
+    locations::fill(&sys, config)?;
+    let importlib = load_importlib(&sys)?;
+    open_standard_streams(&sys, config, encoding.as_deref())?;
+    signal::install_defaults()?;
+    let main = Module::new(name!("__main__").to_obj())?;
+    main.set("__loader__", importlib.get_attr(name!("BuiltinImporter"))?)?;
+    main.set("__builtins__", builtins)?;
+    interpreter().modules.set_str("__main__", main)?;
+    if sys.as_obj().get_attr(name!("warnoptions"))?.is_true()? {
+        interpreter().import("warnings")?;
+    }
+    if config.count('S') == 0 {
+        interpreter().import("site")?;
+    }
+    Ok(())
+}
+
+fn fill_builtins(builtins: &Ref<Module>, config: &Config) -> PyResult<()> {
+    builtins.dict().reserve(170)?;
+    builtins.set("__doc__", "The functions, classes and exceptions that every module can use without an import.")?;
+    builtins.set("__debug__", config.level('O', "PYTHONOPTIMIZE") == 0)?;
+    krait_builtins_core::add_builtins(builtins)?;
+    krait_builtins_numbers::add_builtins(builtins)?;
+    krait_builtins_containers::add_builtins(builtins)?;
+    krait_builtins_text::add_builtins(builtins)?;
+    krait_mod_code::add_builtins(builtins)?;
+    krait_mod_io::add_builtins(builtins)?;
+    interpreter().original_builtins.update_from(&builtins.dict())
+}
+
+/// Adopts the user's locale, and returns its encoding; `None` means UTF-8 mode, as in the C locale.
+fn locale_encoding(config: &Config) -> Option<String> {
+    // SAFETY: no other thread uses the locale yet, and the C strings are copied before the next call.
+    let (is_plain, encoding) = unsafe {
+        let locale = libc::setlocale(libc::LC_CTYPE, c"".as_ptr());
+        let is_plain = locale.is_null() || [c"C", c"POSIX"].contains(&CStr::from_ptr(locale));
+        (is_plain, CStr::from_ptr(libc::nl_langinfo(libc::CODESET)).to_string_lossy().to_lowercase())
+    };
+    (!config.extended("utf8", "PYTHONUTF8").map_or(is_plain, |value| value != "0")).then_some(encoding)
+}
+
+fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_hashes: bool) -> PyResult<()> {
+    let (developing, no_bytecode) =
+        (config.extended("dev", "PYTHONDEVMODE").is_some(), config.level('B', "PYTHONDONTWRITEBYTECODE").min(1));
+    if let Some(digits) = config.extended("int_max_str_digits", "PYTHONINTMAXSTRDIGITS") {
+        sys.as_obj()
+            .call_method(name!("set_int_max_str_digits"), &[Int::class().as_obj().call1(&digits.into_obj())?])?;
+    }
+    let flags = [
+        config.level('d', "PYTHONDEBUG").into_obj(),
+        config.level('i', "PYTHONINSPECT").into_obj(),
+        config.count('i').into_obj(),
+        config.level('O', "PYTHONOPTIMIZE").into_obj(),
+        no_bytecode.into_obj(),
+        config.level('s', "PYTHONNOUSERSITE").into_obj(),
+        config.count('S').into_obj(),
+        config.count('E').into_obj(),
+        config.level('v', "PYTHONVERBOSE").into_obj(),
+        config.count('b').into_obj(),
+        config.count('q').into_obj(),
+        Obj::int(random_hashes.into()),
+        config.count('I').into_obj(),
+        developing.into_obj(),
+        Obj::int(utf8_mode.into()),
+        Obj::int(config.extended("warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some().into()),
+        (config.level('P', "PYTHONSAFEPATH") > 0).into_obj(),
+        interpreter().int_max_str_digits.get().into_obj(),
+        none(),
+        Obj::int(0),
+        Obj::int(0),
+    ];
+    sys.set("flags", sys::Flags::new(flags)?)?;
+    sys.set("dont_write_bytecode", no_bytecode > 0)?;
+    sys.set("pycache_prefix", config.extended("pycache_prefix", "PYTHONPYCACHEPREFIX"))?;
+    sys.set("argv", config.arguments.iter().map(text).collect::<Vec<_>>())?;
+    sys.set("orig_argv", config.original_arguments.iter().map(text).collect::<Vec<_>>())?;
+    let from_variable = config.variable("PYTHONWARNINGS").unwrap_or_default().to_string_lossy().into_owned();
+    let of_bytes = [None, Some("default::BytesWarning"), Some("error::BytesWarning")][config.count('b').min(2)];
+    let filters = developing
+        .then_some("default")
+        .into_iter()
+        .chain(from_variable.split(','))
+        .chain(config.warning_options.iter().map(String::as_str));
+    sys.set("warnoptions", filters.chain(of_bytes).filter(|filter| !filter.is_empty()).collect::<Vec<_>>())?;
+    let options = Dict::new();
+    for option in &config.extended_options {
+        option
+            .split_once('=')
+            .map_or_else(|| options.set_str(option, true), |(name, value)| options.set_str(name, value))?;
+    }
+    sys.set("_xoptions", options)
+}
+
+fn open_standard_streams(sys: &Ref<Module>, config: &Config, locale_encoding: Option<&str>) -> PyResult<()> {
+    let chosen = config.variable("PYTHONIOENCODING").unwrap_or_default().to_string_lossy().into_owned();
+    let (encoding, errors) = chosen.split_once(':').unwrap_or((&chosen, ""));
+    // As in CPython, bytes pass through unchanged in the locales that say nothing about the user's text.
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+    let lenient =
+        encoding.is_empty() && (locale_encoding.is_none() || locale.is_some_and(|locale| locale.starts_with("C.")));
+    let errors =
+        Some(errors).filter(|errors| !errors.is_empty()).unwrap_or(if lenient { "surrogateescape" } else { "strict" });
+    let encoding = Some(encoding).filter(|encoding| !encoding.is_empty()).or(locale_encoding).unwrap_or("utf-8");
+    let unbuffered = config.level('u', "PYTHONUNBUFFERED") > 0;
+    for (descriptor, name, errors) in [(0, "stdin", errors), (1, "stdout", errors), (2, "stderr", "backslashreplace")] {
+        let stream = krait_mod_io::standard_stream(descriptor, &format!("<{name}>"), encoding, errors, unbuffered)?;
+        sys.set(name, &stream)?;
+        sys.set(&format!("__{name}__"), stream)?;
+    }
+    Ok(())
+}
+
+fn load_importlib(sys: &Ref<Module>) -> PyResult<Obj> {
+    // Made here, these are spared importlib's search for each.
+    let imp = imp::load_native("_imp")?;
+    for name in ["_thread", "_warnings", "_weakref", "_io", "marshal", "posix"] {
+        imp::load_native(name)?;
+    }
+    let importlib = Module::new(name!("_frozen_importlib").to_obj())?;
+    importlib.set("__builtins__", &interpreter().builtins)?;
+    importlib.set("__origname__", "importlib._bootstrap")?;
+    interpreter().modules.set_str("_frozen_importlib", &importlib)?;
+    krait_vm::run_code(&imp::frozen_code("_frozen_importlib")?, &importlib.dict(), importlib.dict().as_obj(), None)?;
+    let importlib = importlib.into_obj();
+    interpreter().state::<Importlib>().0.set(Some(importlib.clone()));
+    importlib.call_method(name!("_install"), &[sys.to_obj(), imp])?;
+    importlib.call_method(name!("_install_external_importers"), &[])?;
+    interpreter().import("_embedded_library")?;
+    Ok(importlib)
+}

@@ -1,0 +1,178 @@
+//! `_imp`: what importlib needs from the interpreter, and the library inside the binary.
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+
+use krait_object::prelude::*;
+use krait_object::types::Buffer;
+use krait_vm::Code;
+
+pub const MODULE: ModuleDef = ModuleDef { name: "_imp", doc: "The interpreter's side of importlib.", init };
+
+/// The modules that must be found before `sys.path` works, with their files in the library.
+const FROZEN: [(&str, &str); 3] = [
+    ("_frozen_importlib", "importlib._bootstrap"),
+    ("_frozen_importlib_external", "importlib._bootstrap_external"),
+    ("_embedded_library", "_embedded_library"),
+];
+
+fn init(module: &Ref<Module>) -> PyResult<()> {
+    module.add_functions::<Imp>()?;
+    module.set("check_hash_based_pycs", "default")?;
+    module.set("pyc_magic_number_token", u32::from_le_bytes(krait_bytecode::MAGIC_NUMBER))
+}
+
+pub fn native_modules() -> impl Iterator<Item = &'static ModuleDef> {
+    interpreter().services.native_modules.iter().copied().flatten()
+}
+
+/// A new native module, not yet filled.
+fn create(definition: &'static ModuleDef) -> PyResult<Ref<Module>> {
+    let module = Module::new(Str::intern(definition.name).into())?;
+    module.definition.set(Some(definition));
+    module.set("__doc__", definition.doc).map(|()| module)
+}
+
+/// Makes a native module without importlib, and lists it in `sys.modules`.
+pub fn load_native(name: &str) -> PyResult<Obj> {
+    let module = create(
+        native_modules()
+            .find(|known| known.name == name)
+            .ok_or_else(|| error!(ImportError, "no built-in module named {name}"))?,
+    )?;
+    Imp::exec_builtin(module.as_obj())?;
+    interpreter().modules.set_str(name, &module).map(|()| module.into())
+}
+
+fn original_name(name: &str) -> Option<&'static str> {
+    FROZEN.iter().find(|(frozen, _)| *frozen == name).map(|(_, original)| *original)
+}
+
+pub fn frozen_code(name: &str) -> PyResult<Ref<Code>> {
+    let find = |original: &str| {
+        Some(Code::from_embedded(
+            krait_stdlib::find(&(original.replace('.', "/") + ".py"))?.code()?,
+            &Str::new(&format!("<frozen {original}>")),
+        ))
+    };
+    original_name(name).and_then(find).ok_or_else(|| error!(ImportError, "No such frozen object named '{name}'"))
+}
+
+/// The lock that importlib holds while it makes a module's own lock.
+#[derive(Default)]
+struct ImportLock {
+    owner: Cell<u64>,
+    depth: Cell<usize>,
+}
+
+#[py_functions]
+impl Imp {
+    fn acquire_lock() {
+        let lock = interpreter().state::<ImportLock>();
+        while lock.depth.get() > 0 && lock.owner.get() != thread().ident.get() {
+            krait_object::state::without_lock(|| std::thread::sleep(std::time::Duration::from_micros(50)));
+        }
+        lock.owner.set(thread().ident.get());
+        lock.depth.set(lock.depth.get() + 1);
+    }
+
+    fn release_lock() -> PyResult<()> {
+        let lock = interpreter().state::<ImportLock>();
+        let depth = lock.depth.get().checked_sub(1).filter(|_| lock.owner.get() == thread().ident.get());
+        depth.map(|depth| lock.depth.set(depth)).ok_or_else(|| error!(RuntimeError, "not holding the import lock"))
+    }
+
+    fn lock_held() -> bool {
+        interpreter().state::<ImportLock>().depth.get() > 0
+    }
+
+    fn is_builtin(name: &Str) -> i32 {
+        if name.eq_str("sys") || name.eq_str("builtins") {
+            -1
+        } else {
+            native_modules().any(|known| name.eq_str(known.name)).into()
+        }
+    }
+
+    fn create_builtin(spec: &Obj) -> PyResult<Option<Ref<Module>>> {
+        let name = spec.get_attr(name!("name"))?.parse::<Ref<Str>>()?;
+        native_modules().find(|known| name.eq_str(known.name)).map(create).transpose()
+    }
+
+    /// Fill a native module, the first time only.
+    fn exec_builtin(module: &Obj) -> PyResult<i32> {
+        let unfilled = module.cast::<Module>().and_then(|module| Some((module, module.definition.take()?)));
+        unfilled.map_or(Ok(()), |(module, definition)| (definition.init)(module)).map(|()| 0)
+    }
+
+    fn is_frozen(name: &Str) -> bool {
+        name.as_ascii().and_then(original_name).is_some()
+    }
+
+    fn is_frozen_package(name: &str) -> PyResult<bool> {
+        frozen_code(name).map(|_| false)
+    }
+
+    fn find_frozen(name: &Str, #[arg(keyword)] _withdata: Option<bool>) -> Option<((), bool, &'static str)> {
+        Some(((), false, original_name(name.as_ascii()?)?))
+    }
+
+    fn get_frozen_object(name: &str, _data: Option<&Obj>) -> PyResult<Ref<Code>> {
+        frozen_code(name)
+    }
+
+    fn _frozen_module_names() -> Vec<&'static str> {
+        FROZEN.map(|(name, _)| name).into()
+    }
+
+    fn extension_suffixes() -> Vec<Obj> {
+        Vec::new()
+    }
+
+    fn create_dynamic(spec: &Obj, _file: Option<&Obj>) -> PyResult<()> {
+        Err(error!(
+            ImportError,
+            "cannot import {}: krait does not load extension modules",
+            spec.get_attr(name!("name"))?.repr()?
+        ))
+    }
+
+    fn exec_dynamic(module: &Obj) -> PyResult<i32> {
+        Self::exec_builtin(module)
+    }
+
+    fn _fix_co_filename(code: &Code, path: &Ref<Str>) {
+        if !code.filename.get().equals(path) {
+            code.set_filename(path);
+        }
+    }
+
+    fn source_hash(#[arg(named)] key: i64, source: Buffer) -> Ref<Bytes> {
+        Bytes::new(&siphasher::sip::SipHasher13::new_with_keys(key as u64, 0).hash(&source).to_le_bytes())
+    }
+
+    /// Tell whether a path in the library is a file.
+    fn _library_is_file(path: &Str) -> bool {
+        path.as_ascii().and_then(krait_stdlib::find).is_some()
+    }
+
+    /// Tell whether a path in the library is a folder.
+    fn _library_is_folder(path: &Str) -> bool {
+        path.as_ascii().is_some_and(krait_stdlib::is_dir)
+    }
+
+    /// List the names in a folder of the library.
+    fn _library_list(path: &str) -> Vec<&'static str> {
+        krait_stdlib::list_dir(path)
+    }
+
+    /// Return the contents of a file in the library, or None.
+    fn _library_data(path: &str) -> Option<Ref<Bytes>> {
+        krait_stdlib::find(path).map(|file| Bytes::new(&file.contents()))
+    }
+
+    /// Return the compiled code of a module in the library, or None.
+    fn _library_code(path: &str, filename: &Ref<Str>) -> Option<Ref<Code>> {
+        Some(Code::from_embedded(krait_stdlib::find(path)?.code()?, filename))
+    }
+}
