@@ -5,8 +5,13 @@
 
 mod call;
 mod errno;
+mod fcntl;
+mod locale;
 mod path;
 mod posix;
+mod select;
+mod socket;
+mod subprocess;
 mod sys;
 mod time;
 mod users;
@@ -19,6 +24,15 @@ pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "errno", doc: "The system's error numbers.", init: errno::init },
     ModuleDef { name: "pwd", doc: "The database of users.", init: users::init_pwd },
     ModuleDef { name: "grp", doc: "The database of groups.", init: users::init_grp },
+    ModuleDef { name: "fcntl", doc: "Control of open files.", init: fcntl::init },
+    ModuleDef { name: "select", doc: "Waiting until files are ready.", init: select::init },
+    ModuleDef { name: "_socket", doc: "The system calls behind the socket module.", init: socket::init },
+    ModuleDef { name: "_locale", doc: "The C library's locales.", init: locale::init },
+    ModuleDef {
+        name: "_posixsubprocess",
+        doc: "Starts a program for subprocess.",
+        init: Ref::add_functions::<subprocess::Spawn>,
+    },
 ];
 
 /// The named constants of `libc`, as `&[(name, value)]`.

@@ -38,7 +38,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(stat statvfs utsname tms timespec tm winsize rusage cpu_set_t sockaddr_storage addrinfo msghdr flock);
+plain!(stat statvfs utsname tms timespec tm winsize cpu_set_t addrinfo flock);
 
 /// Decodes a C string as a file name; null gives `None`.
 ///
@@ -116,6 +116,14 @@ unsafe extern "C" {
     pub safe fn umask(mask: mode_t) -> mode_t;
     pub safe fn uname(names: &mut libc::utsname) -> c_int;
     pub safe fn waitpid(process: pid_t, status: &mut c_int, options: c_int) -> pid_t;
+
+    pub safe fn epoll_create1(flags: c_int) -> c_int;
+    pub safe fn epoll_ctl(epoll: c_int, operation: c_int, fd: c_int, event: &mut libc::epoll_event) -> c_int;
+    pub safe fn flock(fd: c_int, operation: c_int) -> c_int;
+    pub safe fn listen(fd: c_int, backlog: c_int) -> c_int;
+    pub safe fn shutdown(fd: c_int, how: c_int) -> c_int;
+    pub safe fn socket(family: c_int, kind: c_int, protocol: c_int) -> c_int;
+    pub safe fn socketpair(family: c_int, kind: c_int, protocol: c_int, ends: &mut [c_int; 2]) -> c_int;
 
     pub safe fn clock_getres(clock: libc::clockid_t, resolution: &mut timespec) -> c_int;
     pub safe fn clock_gettime(clock: libc::clockid_t, time: &mut timespec) -> c_int;
