@@ -222,6 +222,11 @@ impl Functions {
         "surrogateescape"
     }
 
+    /// Return -1: the number of processors is never overridden.
+    fn _get_cpu_count_config() -> i32 {
+        -1
+    }
+
     /// Tell whether the interpreter is shutting down.
     fn is_finalizing() -> bool {
         interpreter().finalizing.get()
