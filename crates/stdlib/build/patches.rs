@@ -18,6 +18,11 @@ const PATCHES: &[(&str, Edit)] = &[
     ("site.py", Replace("'RustPython' # XXX: RUSTPYTHON; for site-packages", "'Python'")),
     ("site.py", Replace("    # XXX: RUSTPYTHON\n    return f'{userbase}/lib/rust", "    return f'{userbase}/lib/")),
     ("sysconfig/__init__.py", Replace("'RustPython'  # XXX: RUSTPYTHON; For site-packages", "'Python'")),
+    // One module of build settings serves every machine.
+    (
+        "sysconfig/__init__.py",
+        Replace("f'_sysconfigdata_{sys.abiflags}_{sys.platform}_{multiarch}'", "'_sysconfigdata'"),
+    ),
     // Names and branches that exist only for RustPython.
     ("_compat_pickle.py", Remove("# NOTE: RUSTPYTHON exceptions", "(\"JitError\",)\n\n")),
     ("io.py", Replace("open, open_code, BytesIO", "open, open_code, FileIO, BytesIO")),

@@ -1,0 +1,54 @@
+"""The build settings that sysconfig reports: those of the CPython whose extension modules krait takes."""
+
+import sys
+
+_version = "3.14"
+_multiarch: str = getattr(sys.implementation, "_multiarch", "")
+_abi = f"cpython-314-{_multiarch}"
+_library = f"{sys.base_prefix}/lib/python{_version}"
+
+build_time_vars: dict[str, str | int] = {
+    "ABIFLAGS": "",
+    "AR": "ar",
+    "ARFLAGS": "rcs",
+    "BINDIR": f"{sys.base_exec_prefix}/bin",
+    "BINLIBDEST": _library,
+    "CC": "cc",
+    "CCSHARED": "-fPIC",
+    "CFLAGS": "-O2 -DNDEBUG",
+    "CONFIG_ARGS": "",
+    "CXX": "c++",
+    "DESTLIB": _library,
+    "EXE": "",
+    "EXT_SUFFIX": f".{_abi}.so",
+    "HOST_GNU_TYPE": _multiarch,
+    "INCLUDEPY": f"{sys.base_prefix}/include/python{_version}",
+    "LDCXXSHARED": "c++ -shared",
+    "LDFLAGS": "",
+    "LDLIBRARY": "",
+    "LDSHARED": "cc -shared",
+    "LDVERSION": _version,
+    "LIBDEST": _library,
+    "LIBDIR": f"{sys.base_prefix}/lib",
+    "LIBPYTHON": "",
+    "MACHDEP": sys.platform,
+    "MULTIARCH": _multiarch,
+    "OPT": "-O2 -DNDEBUG",
+    "PLATLIBDIR": sys.platlibdir,
+    "Py_DEBUG": 0,
+    "Py_ENABLE_SHARED": 0,
+    "Py_GIL_DISABLED": 0,
+    "Py_TRACE_REFS": 0,
+    "SHLIB_SUFFIX": ".so",
+    "SIZEOF_LONG": 8,
+    "SIZEOF_SIZE_T": 8,
+    "SIZEOF_VOID_P": 8,
+    "SIZEOF_WCHAR_T": 4,
+    "SOABI": _abi,
+    "TZPATH": "/usr/share/zoneinfo:/usr/lib/zoneinfo:/usr/share/lib/zoneinfo:/etc/zoneinfo",
+    "VERSION": _version,
+    "WITH_DOC_STRINGS": 1,
+    "WITH_PYMALLOC": 0,
+    "exec_prefix": sys.base_exec_prefix,
+    "prefix": sys.base_prefix,
+}
