@@ -4,6 +4,7 @@
 mod facts;
 mod functions;
 mod hooks;
+mod tools;
 
 pub use facts::{Flags, LIBRARY_FOLDER, version};
 pub use hooks::{bare_traceback, flush_standard_streams, print_error, report_unraisable, write_error};
@@ -20,5 +21,6 @@ pub fn fill(sys: &Ref<Module>) -> PyResult<()> {
     sys.set("meta_path", List::new(Vec::new()))?;
     sys.set("path_hooks", List::new(Vec::new()))?;
     sys.set("path_importer_cache", Dict::new())?;
+    tools::fill(sys)?;
     facts::fill(sys)
 }
