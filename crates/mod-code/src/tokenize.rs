@@ -101,14 +101,14 @@ impl State {
         let ((first, first_start), (last, last_start)) =
             (self.tokenizer.line_of(start), self.tokenizer.line_of(if is_break { start } else { end }));
         let unplaced = !extra && matches!(kind, Kind::Indent | Kind::Dedent | Kind::End);
-        let (column, mut end_column) =
+        let (column, end_column) =
             if unplaced { (-1, -1) } else { (self.column(first_start, start), self.column(last_start, end)) };
         let tokenizer = &self.tokenizer;
         let own_length = tokenizer.text.len() - usize::from(tokenizer.implied_newline);
         let text = if unplaced { "" } else { &tokenizer.text[start.min(own_length)..end.min(own_length)] };
         if is_break {
             self.counted = (0, 0);
-            end_column -= i64::from(kind == Kind::Nl && end > own_length);
+            
         }
         let lines = match self.lines.take().filter(|known| known.0 == (first, last)) {
             Some((_, lines)) => lines,

@@ -187,8 +187,9 @@ impl FrameObject {
 
     #[py(getter)]
     fn f_lasti(&self) -> u32 {
-        // A generator that has not started rests after the instruction that made it.
-        self.frame().site().offset + if self.frame().status.state == State::Created { 2 } else { 0 }
+        // A generator rests after the instruction that made it, or that yielded.
+        let rests = matches!(self.frame().status.state, State::Created | State::Suspended | State::Delegating);
+        self.frame().site().offset + if rests { 2 } else { 0 }
     }
 
     #[py(getter)]
