@@ -47,10 +47,10 @@ impl Graph {
         }
     }
 
-    /// Records each block's starting depth, and returns the greatest depth of all.
+    /// Records each block's starting depth, and returns the greatest depth of all, or one if that is more.
     pub fn compute_depths(&mut self) -> Result<u32> {
         let invalid = || SyntaxError::unplaced(ErrorKind::InvalidTree, "Invalid CFG, stack underflow");
-        let mut deepest = 0;
+        let mut deepest = 1;
         let mut pending = vec![(0, 0)];
         while let Some((id, mut depth)) = pending.pop() {
             if self[id].start_depth.is_some() {
