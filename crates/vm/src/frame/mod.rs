@@ -85,6 +85,8 @@ pub struct Frame {
     pub status: Status,
     object: Word,
     pub extra: Word,
+    /// The registers start here. They are written through shared references, which the compiler must be told.
+    registers: std::cell::UnsafeCell<[Word; 0]>,
 }
 
 /// The innermost running frame of this thread, or null.
@@ -96,7 +98,7 @@ pub fn innermost() -> *mut Frame {
 impl Frame {
     #[inline(always)]
     pub fn register(&self, index: usize) -> *mut Word {
-        std::ptr::from_ref(self).cast_mut().wrapping_add(1).cast::<Word>().wrapping_add(index)
+        self.registers.get().cast::<Word>().wrapping_add(index)
     }
 
     #[inline(always)]
