@@ -16,6 +16,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_builtins_text::MODULES,
     krait_mod_code::MODULES,
     krait_mod_collections::MODULES,
+    krait_mod_compress::MODULES,
     krait_mod_hash::MODULES,
     krait_mod_io::MODULES,
     krait_mod_numeric::MODULES,
