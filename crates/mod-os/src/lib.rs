@@ -9,10 +9,12 @@ mod fcntl;
 mod locale;
 mod path;
 mod posix;
+mod resource;
 mod select;
 mod socket;
 mod subprocess;
 mod sys;
+mod termios;
 mod time;
 mod users;
 
@@ -25,6 +27,8 @@ pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "pwd", doc: "The database of users.", init: users::init_pwd },
     ModuleDef { name: "grp", doc: "The database of groups.", init: users::init_grp },
     ModuleDef { name: "fcntl", doc: "Control of open files.", init: fcntl::init },
+    ModuleDef { name: "resource", doc: "The limits and the usage of a process.", init: resource::init },
+    ModuleDef { name: "termios", doc: "The settings of terminals.", init: termios::init },
     ModuleDef { name: "select", doc: "Waiting until files are ready.", init: select::init },
     ModuleDef { name: "_socket", doc: "The system calls behind the socket module.", init: socket::init },
     ModuleDef { name: "_locale", doc: "The C library's locales.", init: locale::init },

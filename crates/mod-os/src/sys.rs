@@ -38,7 +38,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(stat statvfs utsname tms timespec tm winsize cpu_set_t addrinfo flock);
+plain!(stat statvfs utsname tms timespec tm winsize cpu_set_t addrinfo flock rusage rlimit termios);
 
 /// Decodes a C string as a file name; null gives `None`.
 ///
@@ -124,6 +124,21 @@ unsafe extern "C" {
     pub safe fn shutdown(fd: c_int, how: c_int) -> c_int;
     pub safe fn socket(family: c_int, kind: c_int, protocol: c_int) -> c_int;
     pub safe fn socketpair(family: c_int, kind: c_int, protocol: c_int, ends: &mut [c_int; 2]) -> c_int;
+
+    pub safe fn getrlimit(resource: c_int, limits: &mut libc::rlimit) -> c_int;
+    pub safe fn getrusage(who: c_int, usage: &mut libc::rusage) -> c_int;
+    pub safe fn setrlimit(resource: c_int, limits: &libc::rlimit) -> c_int;
+
+    pub safe fn cfgetispeed(settings: &libc::termios) -> libc::speed_t;
+    pub safe fn cfgetospeed(settings: &libc::termios) -> libc::speed_t;
+    pub safe fn cfsetispeed(settings: &mut libc::termios, speed: libc::speed_t) -> c_int;
+    pub safe fn cfsetospeed(settings: &mut libc::termios, speed: libc::speed_t) -> c_int;
+    pub safe fn tcdrain(fd: c_int) -> c_int;
+    pub safe fn tcflow(fd: c_int, action: c_int) -> c_int;
+    pub safe fn tcflush(fd: c_int, queue: c_int) -> c_int;
+    pub safe fn tcgetattr(fd: c_int, settings: &mut libc::termios) -> c_int;
+    pub safe fn tcsendbreak(fd: c_int, duration: c_int) -> c_int;
+    pub safe fn tcsetattr(fd: c_int, when: c_int, settings: &libc::termios) -> c_int;
 
     pub safe fn clock_getres(clock: libc::clockid_t, resolution: &mut timespec) -> c_int;
     pub safe fn clock_gettime(clock: libc::clockid_t, time: &mut timespec) -> c_int;

@@ -1,0 +1,90 @@
+//! `resource`: the limits and the usage of a process.
+//!
+//! Invariant: no limit is shown as -1, which is `RLIM_INFINITY`.
+
+use krait_object::prelude::*;
+use krait_object::struct_sequence;
+
+use crate::call::outcome;
+use crate::sys::{self, Plain};
+use crate::{add_constants, constants, values};
+
+struct_sequence! {
+    /// What a process has used.
+    Usage = "resource.struct_rusage" {
+        ru_utime, ru_stime, ru_maxrss, ru_ixrss, ru_idrss, ru_isrss, ru_minflt, ru_majflt, ru_nswap, ru_inblock,
+        ru_oublock, ru_msgsnd, ru_msgrcv, ru_nsignals, ru_nvcsw, ru_nivcsw
+    }
+}
+
+const RESOURCE_COUNT: i32 = 16;
+
+pub fn init(module: &Ref<Module>) -> PyResult<()> {
+    module.add_functions::<Resources>()?;
+    module.add_class::<Usage>()?;
+    module.set("error", exc::OSError.class())?;
+    add_constants(
+        module,
+        constants!(
+            RLIM_INFINITY RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD RLIMIT_AS RLIMIT_CORE RLIMIT_CPU RLIMIT_DATA
+            RLIMIT_FSIZE RLIMIT_MEMLOCK RLIMIT_MSGQUEUE RLIMIT_NICE RLIMIT_NOFILE RLIMIT_NPROC RLIMIT_RSS RLIMIT_RTPRIO
+            RLIMIT_RTTIME RLIMIT_SIGPENDING RLIMIT_STACK
+        ),
+    )
+}
+
+fn known(resource: i32) -> PyResult<i32> {
+    if (0..RESOURCE_COUNT).contains(&resource) { Ok(resource) } else { Err(value_error!("invalid resource specified")) }
+}
+
+#[py_functions]
+impl Resources {
+    /// The soft and hard limits of a resource.
+    fn getrlimit(resource: i32) -> PyResult<(i64, i64)> {
+        let mut limits = libc::rlimit::zeroed();
+        outcome(sys::getrlimit(known(resource)?, &mut limits))?;
+        Ok((limits.rlim_cur as i64, limits.rlim_max as i64))
+    }
+
+    /// Set the soft and hard limits of a resource.
+    fn setrlimit(resource: i32, limits: &Obj) -> PyResult<()> {
+        let (resource, limits) = (known(resource)?, limits.to_tuple()?);
+        let [soft, hard] = limits.as_slice() else { return Err(value_error!("expected a tuple of 2 integers")) };
+        let limits = libc::rlimit { rlim_cur: soft.parse::<i64>()? as u64, rlim_max: hard.parse::<i64>()? as u64 };
+        outcome(sys::setrlimit(resource, &limits)).map(drop).map_err(|error| match error.raw_os_error() {
+            Some(libc::EINVAL) => value_error!("current limit exceeds maximum limit"),
+            Some(libc::EPERM) => value_error!("not allowed to raise maximum limit"),
+            _ => error.into(),
+        })
+    }
+
+    /// What this process, its children or this thread have used.
+    fn getrusage(who: i32) -> PyResult<Obj> {
+        let mut of = libc::rusage::zeroed();
+        outcome(sys::getrusage(who, &mut of)).map_err(|_| value_error!("invalid who parameter"))?;
+        let [user, system] = [of.ru_utime, of.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6);
+        Usage::new(values![
+            user,
+            system,
+            of.ru_maxrss,
+            of.ru_ixrss,
+            of.ru_idrss,
+            of.ru_isrss,
+            of.ru_minflt,
+            of.ru_majflt,
+            of.ru_nswap,
+            of.ru_inblock,
+            of.ru_oublock,
+            of.ru_msgsnd,
+            of.ru_msgrcv,
+            of.ru_nsignals,
+            of.ru_nvcsw,
+            of.ru_nivcsw,
+        ])
+    }
+
+    /// The bytes in a page of memory.
+    fn getpagesize() -> i64 {
+        sys::sysconf(libc::_SC_PAGESIZE)
+    }
+}
