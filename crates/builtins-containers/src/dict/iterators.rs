@@ -37,12 +37,13 @@ impl Cursor {
         }
         let mut position = self.position.get();
         let entry = match backwards {
+            true if position > dict.positions() => None,
             true => (0..position).rev().inspect(|&at| position = at).find_map(|at| dict.entry_at(at)),
             false => dict.next_entry(&mut position),
         };
         self.position.set(position);
-        if entry.is_some() && (self.remaining.get() > 0 || backwards) {
-            self.remaining.set(self.remaining.get().saturating_sub(1));
+        if entry.is_some() && self.remaining.get() > 0 {
+            self.remaining.set(self.remaining.get() - 1);
             return Ok(entry);
         }
         self.dict.take();

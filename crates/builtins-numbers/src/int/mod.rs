@@ -157,9 +157,9 @@ impl IntMethods {
         })
     }
 
-    /// The size that CPython reports for this value, in bytes.
-    fn __sizeof__(this: IntView<'_>) -> usize {
-        24 + 4 * Self::bit_length(this).div_ceil(30).max(1)
+    /// The size in bytes, with the digits counted as sys.int_info describes them.
+    fn __sizeof__(this: &Obj) -> PyResult<usize> {
+        Ok(this.class().basic_size() + 4 * Self::bit_length(this.parse()?).div_ceil(30).max(1))
     }
 
     /// The integer itself, which is its own complex conjugate.

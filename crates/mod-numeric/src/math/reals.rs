@@ -211,9 +211,9 @@ impl Reals {
 
     /// The float that lies so many steps, by default one, after x on the way to y.
     fn nextafter(x: f64, y: f64, #[arg(keyword, none)] steps: Option<krait_numeric::IBig>) -> PyResult<f64> {
-        let steps = steps.unwrap_or(1.into());
+        let Some(steps) = steps else { return Ok(math::next_after(x, y, None)) };
         let steps = steps.as_ubig().ok_or_else(|| value_error!("steps must be a non-negative integer"))?;
-        Ok(math::next_after(x, y, steps.try_into().unwrap_or(u64::MAX)))
+        Ok(math::next_after(x, y, Some(steps.try_into().unwrap_or(u64::MAX))))
     }
 
     /// The value of the least significant bit of x.

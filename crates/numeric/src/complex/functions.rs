@@ -193,7 +193,7 @@ pub fn exp(z: Complex) -> Result<Complex> {
     if z.re == -INF {
         return Ok(if z.im.is_finite() { unit(z.im).scale(0.0) } else { Complex::default() });
     }
-    exponential(z, f64::exp, f64::exp)
+    if z.re.is_finite() && z.im.is_nan() { Ok(Complex::NAN) } else { exponential(z, f64::exp, f64::exp) }
 }
 
 pub fn cosh(z: Complex) -> Result<Complex> {

@@ -66,18 +66,19 @@ pub fn log_of_int(value: &IBig, log: fn(f64) -> f64) -> Result<f64> {
     }))
 }
 
-/// The float `steps` places after `x` on the way to `y`, stopping at `y`.
-pub fn next_after(x: f64, y: f64, steps: u64) -> f64 {
-    if steps == 0 || x.is_nan() {
+/// The float `steps` places after `x` on the way to `y`, stopping at `y`. Without a count it is C's
+/// `nextafter`, whose one step onto a zero keeps the sign of `x`.
+pub fn next_after(x: f64, y: f64, steps: Option<u64>) -> f64 {
+    if steps == Some(0) || x.is_nan() {
         return x;
     }
     // Floats of one sign are ordered as their bits are; both zeros have place 0.
     let place = |value: f64| i128::from(value.abs().to_bits()) * value.signum() as i128;
     let distance = place(y) - place(x);
-    if y.is_nan() || distance.abs() <= steps.into() {
+    if y.is_nan() || distance.abs() <= steps.unwrap_or(0).into() {
         return y;
     }
-    let reached = place(x) + distance.signum() * i128::from(steps);
+    let reached = place(x) + distance.signum() * i128::from(steps.unwrap_or(1));
     f64::from_bits(reached.unsigned_abs() as u64).copysign(if reached == 0 { x } else { reached as f64 })
 }
 

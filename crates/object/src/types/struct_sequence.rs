@@ -49,7 +49,7 @@ macro_rules! struct_sequence {
 
         #[$crate::py_methods]
         impl $class {
-            fn __new__(_: &Type, #[arg(named)] sequence: Option<&Obj>, #[arg(none)] dict: Option<&Obj>) -> PyResult<Obj> {
+            fn __new__(_: &Type, #[arg(named)] sequence: Option<&Obj>, dict: Option<&Obj>) -> PyResult<Obj> {
                 Self::SHAPE.instantiate::<Self>(&Self::SHAPE.gather(Self::class(), sequence, dict)?)
             }
 
