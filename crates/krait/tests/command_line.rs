@@ -99,7 +99,10 @@ fn endless_recursion_is_an_exception() {
     let through_native_code = "import sys\nsys.setrecursionlimit(10**8)\ndef f(x): return sorted([x], key=f)\nf(0)";
     for source in ["def f(): f()\nf()", through_native_code] {
         let (status, _, errors) = run(&["-c", source], "");
-        assert!(status == 1 && errors.contains("[Previous line repeated") && errors.contains("\nRecursionError: "), "{errors}");
+        assert!(
+            status == 1 && errors.contains("[Previous line repeated") && errors.contains("\nRecursionError: "),
+            "{errors}"
+        );
     }
 }
 

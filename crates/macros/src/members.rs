@@ -1,7 +1,7 @@
 //! Expands `#[py_methods]` and `#[py_functions]` into a table of members.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, LitStr, PatType};
 
 use crate::parameters::{Binding, bind, type_head};
@@ -19,10 +19,10 @@ pub fn expand_functions(item: TokenStream) -> syn::Result<TokenStream> {
 
 fn expand(mut block: ItemImpl, class: Option<TokenStream>, declare: bool) -> syn::Result<TokenStream> {
     let owner = block.self_ty.clone();
-    let mut members = Vec::new();
+    let (mut members, mut wrappers) = (Vec::new(), Vec::new());
     for item in &mut block.items {
         if let ImplItem::Fn(function) = item {
-            members.push(member(function, class.as_ref())?);
+            members.push(member(function, class.as_ref(), &mut wrappers)?);
         }
     }
     let declaration = declare.then(|| quote!(pub struct #owner;));
@@ -31,8 +31,11 @@ fn expand(mut block: ItemImpl, class: Option<TokenStream>, declare: bool) -> syn
         #[allow(clippy::too_many_arguments, clippy::wrong_self_convention, clippy::new_ret_no_self)]
         #block
         const _: () = {
+            use ::krait_object::{Obj, PyResult};
             use ::krait_object::class::{Payload, Slot, SlotFn};
             use ::krait_object::native::{self, FromArg, IntoResult, Member, MemberKind, Parameter, Outcome};
+            #[allow(non_snake_case)]
+            impl #owner { #(#wrappers)* }
             impl native::Members for #owner {
                 const MEMBERS: &'static [Member] = &[#(#members),*];
             }
@@ -40,7 +43,11 @@ fn expand(mut block: ItemImpl, class: Option<TokenStream>, declare: bool) -> syn
     })
 }
 
-fn member(function: &mut ImplItemFn, class: Option<&TokenStream>) -> syn::Result<TokenStream> {
+fn member(
+    function: &mut ImplItemFn,
+    class: Option<&TokenStream>,
+    wrappers: &mut Vec<TokenStream>,
+) -> syn::Result<TokenStream> {
     let ident = function.sig.ident.clone();
     let mut role = if class.is_some() { "method" } else { "function" }.to_owned();
     let mut renamed = None;
@@ -67,24 +74,55 @@ fn member(function: &mut ImplItemFn, class: Option<&TokenStream>) -> syn::Result
         let text = format!("{name}\0{signature}\0{doc}");
         Ok(quote!(Member { text: #text, kind: #kind }))
     };
+    // A wrapper has a name, so that profiles and the linker can tell it from the others.
+    let wrapper = format_ident!("py_{}", ident);
+    let mut wrap = |parameters: TokenStream, result: TokenStream, body: TokenStream| {
+        wrappers.push(quote!(fn #wrapper(#parameters) -> PyResult<#result> { #body }));
+        quote!(Self::#wrapper)
+    };
     match role.as_str() {
         "constant" => return entry("", quote!(MemberKind::Constant(|| Self::#ident().into_result()))),
-        "getter" => return entry("", quote!(MemberKind::Getter(|this| Self::#ident(#this).into_result()))),
+        "getter" => {
+            let getter = wrap(quote!(this: &Obj), quote!(Obj), quote!(Self::#ident(#this).into_result()));
+            return entry("", quote!(MemberKind::Getter(#getter)));
+        }
         "setter" => {
             let value = convert(quote!(value));
             let value = match parameters.first().map(|parameter| type_head(&parameter.ty)).as_deref() {
                 Some("Option") => quote!(match value { Some(value) => Some(#value), None => None }),
                 _ => quote!({ let value = native::not_deleted(value, #name)?; #value }),
             };
-            return entry("", quote!(MemberKind::Setter(|this, value| Self::#ident(#this, #value).outcome())));
+            let setter = wrap(
+                quote!(this: &Obj, value: Option<&Obj>),
+                quote!(()),
+                quote!(Self::#ident(#this, #value).outcome()),
+            );
+            return entry("", quote!(MemberKind::Setter(#setter)));
         }
         _ => {}
     }
     let slot = |function: TokenStream| quote!(MemberKind::Slot(Slot::defined_by(#name), #function));
     if role == "method"
-        && let Some(function) = fixed_slot(&name, &ident, &convert)
+        && let Some(kind) = fixed_slot(&name)
     {
-        return entry("", slot(function));
+        let (a, b) = (convert(quote!(a)), convert(quote!(b)));
+        let (parameters, arguments) = match kind {
+            "Binary" | "Contains" => (quote!(a: &Obj), a),
+            "Ternary" => (quote!(a: &Obj, b: &Obj), quote!(#a, #b)),
+            "Get" => (quote!(a: Option<&Obj>, b: Option<&Obj>), quote!(a, b)),
+            "Compare" => (quote!(a: &Obj, b: ::krait_object::protocol::CompareOp), quote!(#a, b)),
+            _ => (quote!(), quote!()),
+        };
+        let (result, finish) = match kind {
+            "Len" => (quote!(usize), quote!(outcome)),
+            "Hash" => (quote!(i64), quote!(outcome)),
+            "Bool" | "Contains" => (quote!(bool), quote!(outcome)),
+            "Next" => (quote!(Option<Obj>), quote!(outcome)),
+            _ => (quote!(Obj), quote!(into_result)),
+        };
+        let function = wrap(quote!(this: &Obj, #parameters), result, quote!(Self::#ident(#this, #arguments).#finish()));
+        let kind = format_ident!("{kind}");
+        return entry("", slot(quote!(SlotFn::#kind(#function))));
     }
     let constructor = role == "method" && matches!(name.as_str(), "__new__" | "__init__");
     let Binding { prologue, arguments, mut signature } = bind(&name, class, &mut parameters)?;
@@ -101,7 +139,7 @@ fn member(function: &mut ImplItemFn, class: Option<&TokenStream>) -> syn::Result
     }
     let this = has_receiver.then(|| quote!(#this,));
     let call = quote!(Self::#ident(#this #(#arguments),*));
-    let body = quote!(|this, args| { #prologue #call.into_result() });
+    let body = wrap(quote!(this: &Obj, args: native::Args<'_>), quote!(Obj), quote!(#prologue #call.into_result()));
     let kind = match (role.as_str(), name.as_str()) {
         ("method", "__new__" | "__init__" | "__call__") => slot(quote!(SlotFn::Call(#body))),
         ("classmethod", _) => quote!(MemberKind::ClassMethod(#body)),
@@ -111,29 +149,25 @@ fn member(function: &mut ImplItemFn, class: Option<&TokenStream>) -> syn::Result
     entry(&format!("({})", signature.join(", ")), kind)
 }
 
-/// The slot function for a special method with a fixed number of operands.
-fn fixed_slot(name: &str, ident: &syn::Ident, convert: &dyn Fn(TokenStream) -> TokenStream) -> Option<TokenStream> {
+/// The kind of slot function for a special method with a fixed number of operands.
+fn fixed_slot(name: &str) -> Option<&'static str> {
     const OPERATORS: [&str; 13] =
         ["add", "and", "floordiv", "lshift", "matmul", "mul", "mod", "or", "rshift", "sub", "truediv", "xor", "divmod"];
-    let (this, a, b) = (convert(quote!(this)), convert(quote!(a)), convert(quote!(b)));
-    let binary = quote!(SlotFn::Binary(|this, a| Self::#ident(#this, #a).into_result()));
     Some(match name.strip_prefix("__")?.strip_suffix("__")? {
         "repr" | "str" | "iter" | "neg" | "pos" | "abs" | "invert" | "int" | "float" | "index" | "await" | "aiter"
-        | "anext" | "del" => quote!(SlotFn::Unary(|this| Self::#ident(#this).into_result())),
+        | "anext" | "del" => "Unary",
         "getitem" | "delitem" | "getattribute" | "getattr" | "delattr" | "delete" | "concat" | "repeat" | "iconcat"
-        | "irepeat" | "ipow" => binary,
-        "setitem" | "setattr" | "set" | "pow" | "rpow" => {
-            quote!(SlotFn::Ternary(|this, a, b| Self::#ident(#this, #a, #b).into_result()))
-        }
-        "get" => quote!(SlotFn::Get(|this, instance, owner| Self::#ident(#this, instance, owner).into_result())),
-        "len" => quote!(SlotFn::Len(|this| Self::#ident(#this).outcome())),
-        "hash" => quote!(SlotFn::Hash(|this| Self::#ident(#this).outcome())),
-        "bool" => quote!(SlotFn::Bool(|this| Self::#ident(#this).outcome())),
-        "contains" => quote!(SlotFn::Contains(|this, a| Self::#ident(#this, #a).outcome())),
-        "next" => quote!(SlotFn::Next(|this| Self::#ident(#this).outcome())),
-        "richcmp" => quote!(SlotFn::Compare(|this, a, op| Self::#ident(#this, #a, op).into_result())),
-        word if OPERATORS.contains(&word) => binary,
-        word if word.strip_prefix(['r', 'i']).is_some_and(|operator| OPERATORS.contains(&operator)) => binary,
+        | "irepeat" | "ipow" => "Binary",
+        "setitem" | "setattr" | "set" | "pow" | "rpow" => "Ternary",
+        "get" => "Get",
+        "len" => "Len",
+        "hash" => "Hash",
+        "bool" => "Bool",
+        "contains" => "Contains",
+        "next" => "Next",
+        "richcmp" => "Compare",
+        word if OPERATORS.contains(&word) => "Binary",
+        word if word.strip_prefix(['r', 'i']).is_some_and(|operator| OPERATORS.contains(&operator)) => "Binary",
         _ => return None,
     })
 }

@@ -116,11 +116,27 @@ fn prepare(cache: &Path, path: &str, contents: &[u8]) -> Result<[Vec<u8>; 3]> {
     Ok([path.into(), image, compressed])
 }
 
+/// Modules that every start imports, then those that most programs do. The system maps a file's
+/// pages in runs, so keeping these together saves memory.
+const EARLY: &str = "importlib/_bootstrap importlib/_bootstrap_external _embedded_library abc stat _collections_abc
+    genericpath posixpath os _sitebuiltins site linecache types operator keyword reprlib collections/__init__ functools
+    enum copyreg re/__init__ re/_constants re/_parser re/_casefix re/_compiler __future__ warnings _py_warnings bisect
+    heapq random contextlib io codecs encodings/__init__ encodings/aliases encodings/utf_8 weakref _weakrefset copy
+    typing annotationlib ast dataclasses inspect dis opcode _opcode_metadata token tokenize importlib/__init__
+    importlib/machinery threading";
+
 fn archive(files: &[[Vec<u8>; 3]]) -> Vec<u8> {
     let mut archive = (files.len() as u32).to_le_bytes().to_vec();
     archive.resize(4 + 24 * files.len(), 0);
+    let mut order: Vec<_> = files.iter().enumerate().collect();
+    order.sort_by_key(|(_, [path, ..])| {
+        EARLY
+            .split_whitespace()
+            .position(|early| path.strip_suffix(b".py") == Some(early.as_bytes()))
+            .unwrap_or(usize::MAX)
+    });
     for part in 0..3 {
-        for (index, file) in files.iter().enumerate() {
+        for &(index, file) in &order {
             let span = [archive.len(), file[part].len()].map(|value| (value as u32).to_le_bytes());
             archive[4 + 24 * index + 8 * part..][..8].copy_from_slice(span.as_flattened());
             archive.extend_from_slice(&file[part]);

@@ -3,7 +3,8 @@
 //! A frame's registers are its locals, then one for each position of the value stack. An
 //! instruction owns the operands that its flags say it does, and consumes them even if it raises.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use krait_object::value::Word;
 
@@ -116,6 +117,19 @@ pub struct Catcher {
     pub pushes_position: bool,
 }
 
+/// Guards and their details. A guard of all ones is unused.
+pub type Choices = [Cell<(u64, u64)>; 6];
+
+/// What binding keywords and defaults needs to know of a function's parameters.
+#[derive(Clone, Copy)]
+pub struct Named {
+    /// The interned names, which the code object keeps alive.
+    pub names: *const Word,
+    pub positional_only: usize,
+    pub positional: usize,
+    pub all: usize,
+}
+
 pub struct Body {
     pub entry: *mut Instr,
     /// The bytes of a frame with all its registers.
@@ -131,6 +145,10 @@ pub struct Body {
     pub catchers: Box<[Catcher]>,
     /// Each instruction's line, or -1.
     pub lines: OnceCell<Box<[i32]>>,
+    /// The caches of instructions that have seen several kinds of object.
+    pub tables: RefCell<Vec<Rc<Choices>>>,
+    /// Set unless the function takes `*args` or `**kwargs`, has a namespace, or has over 64 parameters.
+    pub named: Option<Named>,
 }
 
 impl Body {

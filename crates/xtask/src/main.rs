@@ -4,6 +4,7 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod layout;
 mod process;
 mod record;
 
@@ -21,6 +22,9 @@ cargo xtask bench --python PATH [--pyperformance DIR] [--krait PATH] [--runs N] 
     --runs N             keep the fastest of N runs (default 3)
     NAME...              only the programs or suites whose name contains one of these
 
+cargo xtask layout
+    Rewrite crates/krait/layout.ld from runs of target/release/krait. Needs valgrind.
+
 cargo xtask record --python PATH [NAME...]
     Rewrite tests/diff/**/*.out with what CPython prints.
     NAME...              only the scripts whose path contains one of these
@@ -34,6 +38,7 @@ fn main() -> Result<()> {
     }
     match arguments.subcommand()?.as_deref() {
         Some("bench") => bench::run(arguments),
+        Some("layout") => layout::run(),
         Some("record") => record::run(arguments),
         _ => bail!("expected a command\n\n{USAGE}"),
     }

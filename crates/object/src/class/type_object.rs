@@ -211,7 +211,7 @@ impl Type {
     /// Whether instances have a payload that starts with a `T`.
     #[inline(always)]
     pub fn holds<T: Payload>(&self) -> bool {
-        #[inline(never)]
+        #[inline(always)]
         fn extends(class: &Type, target: &Type) -> bool {
             std::iter::successors(class.base(), |class| class.base()).any(|class| class.is(target))
         }

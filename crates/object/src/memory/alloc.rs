@@ -67,16 +67,32 @@ pub fn block(size: usize) -> *mut u8 {
 /// The block must have been allocated with this size, and is not used again.
 #[inline(always)]
 pub unsafe fn free_block(block: *mut u8, size: usize) {
-    // SAFETY: the block is ours, at least a word long, and has the layout of the invariant.
+    // SAFETY: the block is ours, and has the layout of the invariant.
     unsafe {
-        match FREE_LISTS.get(size / 8) {
-            Some(list) if list.length.get() < BLOCKS_PER_LIST => {
-                block.cast::<*mut u8>().write(list.first.replace(block));
-                list.length.set(list.length.get() + 1);
-            }
-            _ => std::alloc::dealloc(block, Layout::from_size_align_unchecked(size, 8)),
+        if can_keep(size) {
+            keep_block(block, size)
+        } else {
+            std::alloc::dealloc(block, Layout::from_size_align_unchecked(size, 8))
         }
     }
+}
+
+/// # Safety
+/// As for `free_block`, and `can_keep` must hold.
+#[inline(always)]
+pub unsafe fn keep_block(block: *mut u8, size: usize) {
+    // SAFETY: there is a list for this size, and the block is at least a word long.
+    unsafe {
+        let list = FREE_LISTS.get_unchecked(size / 8);
+        block.cast::<*mut u8>().write(list.first.replace(block));
+        list.length.set(list.length.get() + 1);
+    }
+}
+
+/// Whether `free_block` can keep a block of this size, and so makes no call.
+#[inline(always)]
+pub fn can_keep(size: usize) -> bool {
+    FREE_LISTS.get(size / 8).is_some_and(|list| list.length.get() < BLOCKS_PER_LIST)
 }
 
 /// The bytes before the header, for a class with these flags.

@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use super::cell::{Locked, NoPython};
 use super::release::finalize;
 use super::trace::Visitor;
-use super::tracking::{self, FINALIZED, UNTRACKED, WEAKLY_REFERENCED, mark, mark_of, objects};
+use super::tracking::{self, FINALIZED, TABLE, UNTRACKED, WEAKLY_REFERENCED, mark, mark_of, objects};
 use super::weak::WeakLink;
 use crate::class::attributes::Attributes;
 use crate::class::flags;
@@ -45,6 +45,8 @@ pub struct Collector {
     young_collections: Cell<usize>,
     /// The table's length after the last full collection.
     long_lived: Cell<usize>,
+    /// The number of live objects after the last collection, or the least since.
+    survivors: Cell<usize>,
 }
 
 // SAFETY: only the interpreter's polls and the `gc` module, which hold the lock, touch it.
@@ -59,6 +61,7 @@ pub static COLLECTOR: Locked<Collector> = unsafe {
         starts: Cell::new([0; 3]),
         young_collections: Cell::new(0),
         long_lived: Cell::new(0),
+        survivors: Cell::new(0),
     })
 };
 
@@ -100,6 +103,7 @@ fn compact(start: usize) -> usize {
                 end += 1;
             }
         }
+        TABLE.holes.set(TABLE.holes.get() - (objects.len() - end));
         objects.truncate(end);
         end
     }
@@ -126,7 +130,7 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
         for object in candidates {
             let mut may_be_in_cycle = object.exact::<Tuple>().is_none();
             trace_object(object, &mut |child| {
-                may_be_in_cycle |= tracking::is_tracked(child);
+                may_be_in_cycle = may_be_in_cycle || tracking::is_tracked(child);
                 if let Some(bits) = candidate(child) {
                     bits.set(bits.get().wrapping_sub(ONE));
                 }
@@ -137,7 +141,8 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
             }
         }
         let mut pending: Vec<Word> = Vec::new();
-        for (position, object) in (start..).zip(candidates) {
+        let all_held = candidates.iter().all(|object| own_bits(object).get() >= ONE);
+        for (position, object) in (start..).zip(candidates).filter(|_| !all_held) {
             if mark(object.word().pointer()).position.get() == UNTRACKED || own_bits(object).get() < ONE {
                 continue;
             }
@@ -158,6 +163,7 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
         for entry in &mut objects()[start..] {
             if mark(*entry).position.get() == UNTRACKED {
                 *entry = std::ptr::null_mut();
+                TABLE.holes.set(TABLE.holes.get() + 1);
             } else if mark(*entry).bits.get() < ONE {
                 unreachable.push(Obj::from_word(Word::from_pointer(*entry).retain()));
             }
@@ -216,7 +222,10 @@ impl Collector {
         let mut starts = self.starts.get();
         let collected = free_garbage(find_unreachable(starts[generation], 0));
         let length = compact(starts[generation]);
-        starts[..=generation.min(1)].fill(length);
+        // A young generation without any garbage is taken to be lasting data, and skips the middle one.
+        let lasting = collected == 0 && starts[0] == starts[1];
+        starts[..=generation.min(1).max(lasting.into())].fill(length);
+        self.survivors.set(length - TABLE.holes.get());
         self.starts.set(starts.map(|start| start.min(length)));
         self.young_collections.set(if generation == 0 { self.young_collections.get() + 1 } else { 0 });
         if generation == 2 {
@@ -226,33 +235,35 @@ impl Collector {
         statistics[generation].collections += 1;
         statistics[generation].collected += collected;
         drop(statistics);
-        self.schedule(length, 0);
+        tracking::set_limit(length + self.thresholds.get()[0].clamp(1, 1 << 20));
         observer("stop", generation, collected);
         self.running.set(false);
         collected
     }
 
-    fn schedule(&self, length: usize, young: usize) {
-        let threshold = self.thresholds.get()[0].min(1 << 20);
-        tracking::set_limit(
-            length + threshold.saturating_sub(young).max(if self.enabled.get() { 1 } else { young + 256 }),
-        );
-    }
-
-    /// Answers a poll: collects if enough new objects are still alive.
+    /// Answers a poll: collects if the number of live objects has grown by the threshold.
     pub fn collect_if_due(&self) {
         let [threshold, young_per_middle, _] = self.thresholds.get();
         let mut starts = self.starts.get();
-        let length = compact(starts[0]);
-        starts = starts.map(|start| start.min(length));
-        self.starts.set(starts);
-        let young = length - starts[0];
-        if !self.enabled.get() || threshold == 0 || self.running.get() {
-            return tracking::set_limit(length + young.max(2000));
+        // SAFETY: nothing is allocated or freed during the borrow.
+        let table = unsafe { objects() };
+        if TABLE.holes.get() > table.len() / 2 && !self.running.get() {
+            starts = starts.map(|start| table.iter().take(start).filter(|entry| !entry.is_null()).count());
+            compact(0);
         }
-        // Short of the threshold, leave room enough that compacting stays cheap per object.
-        if young < threshold - threshold / 4 {
-            return self.schedule(length, young);
+        // SAFETY: as above.
+        let length = unsafe { objects() }.len();
+        self.starts.set(starts.map(|start| start.min(length)));
+        let live = length - TABLE.holes.get();
+        self.survivors.set(self.survivors.get().min(live));
+        if !self.enabled.get()
+            || threshold == 0
+            || self.running.get()
+            || live - self.survivors.get() < threshold - threshold / 4
+        {
+            return tracking::set_limit(
+                length + if self.enabled.get() && threshold != 0 { threshold.min(1 << 20) } else { 2000 },
+            );
         }
         let generation = match self.young_collections.get() >= young_per_middle {
             false => 0,

@@ -34,11 +34,12 @@ pub(super) struct Table {
     objects: UnsafeCell<Vec<*mut Header>>,
     /// The length at which to ask for a collection.
     pub limit: Cell<usize>,
+    pub holes: Cell<usize>,
 }
 
 // SAFETY: only allocation, release and the collector, which need the lock, touch it.
 pub(super) static TABLE: Locked<Table> =
-    unsafe { Locked::new(Table { objects: UnsafeCell::new(Vec::new()), limit: Cell::new(0) }) };
+    unsafe { Locked::new(Table { objects: UnsafeCell::new(Vec::new()), limit: Cell::new(0), holes: Cell::new(0) }) };
 
 /// # Safety
 /// The result must not be used after any object is allocated or freed.
@@ -71,17 +72,11 @@ pub unsafe fn start_tracked(object: *mut Header) {
 /// The object must be alive, collectable and untracked.
 #[inline(always)]
 pub unsafe fn track(object: *mut Header) {
-    // SAFETY: the caller's promise; the table is borrowed only here.
-    unsafe {
-        let objects = objects();
-        let position = objects.len();
-        if position >= TABLE.limit.get() {
-            make_room();
-        }
-        objects.as_mut_ptr().add(position).write(object);
-        objects.set_len(position + 1);
-        mark(object).position.set(position as u32);
+    if !has_room() {
+        make_room();
     }
+    // SAFETY: the caller's promise, and there is room now.
+    unsafe { track_within_room(object) }
 }
 
 /// Whether one more object can be tracked without a call.
@@ -89,6 +84,20 @@ pub unsafe fn track(object: *mut Header) {
 pub fn has_room() -> bool {
     // SAFETY: the borrow ends at once.
     unsafe { objects() }.len() < TABLE.limit.get()
+}
+
+/// # Safety
+/// As for `track`, and `has_room` must hold.
+#[inline(always)]
+pub unsafe fn track_within_room(object: *mut Header) {
+    // SAFETY: the caller's promise; the table is borrowed only here.
+    unsafe {
+        let objects = objects();
+        let position = objects.len();
+        objects.as_mut_ptr().add(position).write(object);
+        objects.set_len(position + 1);
+        mark(object).position.set(position as u32);
+    }
 }
 
 /// Keeps `limit` within the capacity, so that tracking needs one test.
@@ -120,6 +129,7 @@ pub unsafe fn untrack(object: *mut Header) {
                 objects.set_len(position as usize);
             } else {
                 *objects.get_unchecked_mut(position as usize) = null_mut();
+                TABLE.holes.set(TABLE.holes.get() + 1);
             }
         }
     }

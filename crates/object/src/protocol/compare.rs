@@ -117,7 +117,12 @@ impl Obj {
         if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
             return Ok(left.equals(right));
         }
-        if let Some((left, right)) = self.exact::<Tuple>().zip(other.exact::<Tuple>()) {
+        let as_tuple = |value: &Self| {
+            value.is_a::<Tuple>() && value.class().slots().same(Tuple::class().slots(), crate::class::Slot::Compare)
+        };
+        if let Some((left, right)) =
+            self.cast::<Tuple>().zip(other.cast::<Tuple>()).filter(|_| as_tuple(self) && as_tuple(other))
+        {
             thread().check_stack()?;
             for (left, right) in left.iter().zip(right.iter()) {
                 if !left.equals(right)? {

@@ -122,6 +122,7 @@ impl Dict {
     }
 
     /// Where a name's value is stored, for as long as the version lasts.
+    #[inline]
     pub fn value_address(&self, name: &Ref<Str>) -> Option<*mut Word> {
         let position = self.is_simple().then(|| self.find_str(name, name.hash()))??;
         // SAFETY: the position is that of an entry.

@@ -73,6 +73,21 @@ impl Tuple {
         unsafe { Self::in_block(alloc::block(Self::block_size(length)), length, |index| item(index).into_word()) }
     }
 
+    /// Frees an exact tuple whose items have been moved out.
+    ///
+    /// # Safety
+    /// The caller must own the only reference, and takes over the items' references.
+    /// `alloc::can_keep` must hold for its block.
+    #[inline(always)]
+    pub unsafe fn free_emptied(object: *mut Header, length: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            // Freeing overwrites the mark, so its position is read first.
+            tracking::untrack(object);
+            alloc::keep_block(object.cast::<u8>().sub(prefix_size(Self::FLAGS)), Self::block_size(length));
+        }
+    }
+
     pub fn empty() -> Ref<Self> {
         // SAFETY: the block has the right size, and there are no items.
         EMPTY.get_or_init(|| unsafe { Self::in_block(alloc::block(Self::block_size(0)), 0, |_| Word::EMPTY) }).clone()

@@ -10,7 +10,7 @@ mod object;
 pub mod stack;
 mod traceback;
 
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 
 use krait_object::memory::trace::Visitor;
 use krait_object::prelude::*;
@@ -180,6 +180,25 @@ impl Frame {
                 (*frame).release_locals(0);
                 ManuallyDrop::drop(&mut (*frame).function);
             }
+        }
+    }
+
+    /// Copies all of a header but its status, word by word: wider loads would wait for the stores
+    /// that have only just made it.
+    ///
+    /// # Safety
+    /// `to` must have room for a header, and takes over what `from` owns.
+    #[inline(always)]
+    pub unsafe fn move_header(from: *const Self, to: *mut Self) {
+        for offset in
+            [offset_of!(Self, function), offset_of!(Self, body), offset_of!(Self, ip), offset_of!(Self, object)]
+        {
+            // SAFETY: the caller's promise; these fields are words, and may be uninitialised.
+            unsafe {
+                to.byte_add(offset)
+                    .cast::<MaybeUninit<Word>>()
+                    .write(from.byte_add(offset).cast::<MaybeUninit<Word>>().read_volatile())
+            };
         }
     }
 

@@ -71,7 +71,9 @@ impl FrameObject {
             }
             let size = size_of::<Frame>() + 8 * (*frame).body().locals;
             let copy = alloc::block(size).cast::<Frame>();
-            copy.cast::<u8>().copy_from_nonoverlapping(frame.cast(), size);
+            Frame::move_header(frame, copy);
+            (0..(*frame).body().locals)
+                .for_each(|index| (*copy).register(index).write_volatile(*(*frame).register(index)));
             (*copy).status = Status { state: State::Finished, ..Status::CALLED };
             object.frame.set(copy);
             object.owned_size.set(size);

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use krait_object::prelude::*;
 
 use super::{Frame, FrameObject};
+use crate::register::Instr;
 
 /// One step of an exception's path: traceback(tb_next, tb_frame, tb_lasti, tb_lineno).
 #[py_class("traceback")]
@@ -12,6 +13,8 @@ pub struct Traceback {
     pub next: Field<Option<Ref<Traceback>>>,
     pub frame: Ref<FrameObject>,
     offset: i32,
+    /// The register instruction, unless Python code made this step.
+    ip: *const Instr,
     /// -1 until it is asked for.
     line: Cell<i32>,
 }
@@ -25,8 +28,8 @@ impl Traceback {
     pub(crate) unsafe fn record(error: &Exc, frame: *mut Frame) {
         let next = Field::new(error.traceback.take().and_then(|next| next.downcast().ok()));
         // SAFETY: the caller's promise.
-        let (offset, frame) = unsafe { ((*frame).site().offset as i32, FrameObject::of(frame)) };
-        error.traceback.set(Some(Ref::new(Self { next, frame, offset, line: Cell::new(-1) }).into()));
+        let (offset, ip, frame) = unsafe { ((*frame).site().offset as i32, (*frame).ip, FrameObject::of(frame)) };
+        error.traceback.set(Some(Ref::new(Self { next, frame, offset, ip, line: Cell::new(-1) }).into()));
     }
 
     pub fn of(error: &Exc) -> Option<Ref<Self>> {
@@ -35,7 +38,12 @@ impl Traceback {
 
     pub fn line(&self) -> Option<i32> {
         if self.line.get() == -1 {
-            self.line.set(self.frame.code().line_at(self.offset as u32)?);
+            let frame = self.frame.frame();
+            self.line.set(if self.ip.is_null() {
+                frame.code().line_at(self.offset as u32)
+            } else {
+                frame.code().line_of(frame.body(), self.ip)
+            }?);
         }
         Some(self.line.get())
     }
@@ -56,7 +64,13 @@ impl Traceback {
     ) -> PyResult<Ref<Self>> {
         let next = optional_traceback(tb_next)
             .map_err(|class| type_error!("expected traceback object or None, got '{class}'"))?;
-        Ok(Ref::new(Self { next: Field::new(next), frame: tb_frame, offset: tb_lasti, line: Cell::new(tb_lineno) }))
+        Ok(Ref::new(Self {
+            next: Field::new(next),
+            frame: tb_frame,
+            offset: tb_lasti,
+            ip: std::ptr::null(),
+            line: Cell::new(tb_lineno),
+        }))
     }
 
     fn __dir__(&self) -> Vec<&'static str> {

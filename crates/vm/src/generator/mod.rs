@@ -95,7 +95,7 @@ pub(crate) unsafe fn create(frame: *mut Frame) -> Obj {
             awaited,
         });
         let own = (*payload).frame();
-        own.copy_from_nonoverlapping(frame, 1);
+        Frame::move_header(frame, own);
         (0..body.locals).for_each(|index| (*own).register(index).write_volatile(*(*frame).register(index)));
         (*own).status = Status {
             flags: (*frame).status.flags & HAS_OBJECT,

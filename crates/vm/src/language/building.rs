@@ -2,7 +2,7 @@
 
 use krait_bytecode::oparg::{Conversion, FunctionAttribute};
 use krait_object::prelude::*;
-use krait_object::types::{Set, Slice};
+use krait_object::types::{Set, Slice, SliceIndices};
 
 use super::At;
 use crate::Function;
@@ -13,7 +13,25 @@ pub fn slice_of(bounds: &[Obj]) -> Obj {
 }
 
 pub fn get_slice(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
-    operands[0].get_item(&slice_of(&operands[1..]))
+    let (sequence, is_plain) = (&operands[0], |bound: &Obj| bound.word().is_int() || bound.is_none());
+    if operands[1..].iter().all(is_plain) {
+        let indices = SliceIndices {
+            start: Slice::bound(&operands[1], 0)?,
+            stop: Slice::bound(&operands[2], isize::MAX)?,
+            step: 1,
+        };
+        let range = |length| {
+            let (indices, count) = indices.within(length);
+            indices.start as usize..indices.start as usize + count
+        };
+        if let Some((list, range)) = sequence.exact::<List>().map(|list| (list, range(list.len()))) {
+            return Ok(List::new(list.copy_range(range.start, range.end)?).into());
+        }
+        if let Some(string) = sequence.exact::<Str>().filter(|string| range(string.len()).len() < string.len()) {
+            return Ok(string.text().slice(range(string.len())).into_obj());
+        }
+    }
+    sequence.get_item(&slice_of(&operands[1..]))
 }
 
 pub fn convert(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {

@@ -1,23 +1,28 @@
 //! Loading attributes and methods. The object is in `b`.
 //!
-//! A site keeps one plan, with its guard in `x` and its detail in `y`. After a few misses it uses
-//! the shared cache instead, with its name in `y`. A site that is `AS_METHOD` fills `a` and the
-//! register after it: with a function and its receiver, or with the attribute and a null.
+//! A site starts with one plan: its guard in `x` and its detail in `y`. If it
+//! then meets other instances with the same kind of access, `x` points at a table of choices.
+//! After that it uses the shared cache, with its name in `y`. A site that is `AS_METHOD` fills `a`
+//! and the register after it: with a function and its receiver, or with the attribute and a null.
 
 use krait_object::class::attributes::Attributes;
 use krait_object::native::Getter;
 use krait_object::types::{ClassMethod, Property, StaticMethod};
 
-use super::attribute_cache::{Access, LOADS, Plan, guard_of, plan_class_load, plan_load, shaped_guard_holds};
+use super::attribute_cache::{
+    Access, LOADS, Plan, add_choice, choose, guard_of, plan_class_load, plan_load, shaped_guard_holds,
+};
 use super::context::{exact, is_last_reference};
 use super::prelude::*;
 use crate::Function;
 use crate::language::Super;
 
-/// In `n`. The bits above it count misses.
+/// In `n`. The two bits above say what the site's cache is, and the rest count misses.
 pub const AS_METHOD: u8 = 1;
-const ONE_MISS: u8 = 2;
-const SHARED: u8 = 4 * ONE_MISS;
+pub(super) const ONE_SHAPE: u8 = 2;
+pub(super) const TABLE: u8 = 4;
+const ONE_MISS: u8 = 8;
+const SHARED: u8 = 12 * ONE_MISS;
 
 impl Cx {
     #[inline(always)]
@@ -29,6 +34,27 @@ impl Cx {
     pub(super) unsafe fn misses_too_often(self) -> bool {
         self.instr().n += if self.instr().n < SHARED { ONE_MISS } else { 0 };
         self.instr().n >= SHARED
+    }
+
+    /// Records what kind of cache the site has, and returns the kind it had.
+    pub(super) unsafe fn replace_cache_kind(self, kind: u8) -> u8 {
+        let old = self.instr().n & (ONE_SHAPE | TABLE);
+        self.instr().n ^= old ^ kind;
+        old
+    }
+
+    /// Ends a fast handler by following a plan whose guard holds.
+    #[inline(always)]
+    unsafe fn follow(self, object: Word, Plan { access, detail }: Plan) -> Next {
+        match access {
+            Access::Own => self.put_any_attribute(object, own_value(object, detail)),
+            Access::Method if self.as_method() => self.put_method(object, Word(detail), self.has(OWNS_B)),
+            Access::Member if let Some(value) = member_value(object, detail) => self.put_any_attribute(object, value),
+            Access::Value => self.put_any_attribute(object, Word(detail)),
+            Access::Property => self.call_getter(object, Word(detail)),
+            Access::Getter => call_native_getter(self.ip, self.fp, detail),
+            _ => self.defer(look_up),
+        }
     }
 
     /// Ends a fast handler with an attribute that the object or its class holds.
@@ -102,6 +128,17 @@ pub(super) unsafe extern "C" fn release_and_store(ip: *mut Instr, fp: *mut Frame
     cx.put(true, cx.b())
 }
 
+#[inline(never)]
+unsafe extern "C" fn call_native_getter(ip: *mut Instr, fp: *mut Frame, getter: u64) -> Next {
+    #[inline(never)]
+    unsafe fn call(cx: Cx, getter: Getter) -> Next {
+        let result = getter(&cx.take_b());
+        result.map_or_else(|error| super::unwind::raise_in(cx.fp, error), |value| cx.store_attribute(value, None))
+    }
+    (*fp).ip = ip;
+    dispatch(call(Cx { ip, fp }, std::mem::transmute::<u64, Getter>(getter)))
+}
+
 #[inline(always)]
 unsafe fn own_value(object: Word, position: u64) -> Word {
     Attributes::of(object.pointer()).values.get().add(position as usize).read()
@@ -171,26 +208,29 @@ fast! {
         cx.put_any_attribute(class, if ACCESS == Access::Value as u8 { attribute } else { (*payload.cast::<StaticMethod>()).function.peek().word() })
     }
 
+    fn choose_own<const OWNED: bool, const LOCAL: bool>(cx) {
+        match choose(cx.b(), cx.instr().x) {
+            Some(position) => cx.put_attribute(cx.b(), own_value(cx.b(), position), OWNED, LOCAL, false),
+            None => cx.defer(find_attribute),
+        }
+    }
+
+    fn choose_method<const OWNED: bool>(cx) {
+        match choose(cx.b(), cx.instr().x) {
+            Some(function) => cx.put_method(cx.b(), Word(function), OWNED),
+            None => cx.defer(find_attribute),
+        }
+    }
+
+    fn load_planned<const ACCESS: u8>(cx) {
+        let (object, plan) = (cx.b(), Plan { access: std::mem::transmute::<u8, Access>(ACCESS), detail: cx.instr().y });
+        if object.is_pointer() && guard_of(object) == cx.instr().x { cx.follow(object, plan) } else { cx.defer(find_attribute) }
+    }
+
     fn load_shared(cx) {
-        let object = cx.b();
-        let Some(Plan { access, detail }) = object.is_pointer().then(|| LOADS.find(guard_of(object), cx.instr().y)).flatten() else {
-            return cx.defer(find_attribute);
-        };
-        if access == Access::Own {
-            return cx.put_any_attribute(object, own_value(object, detail));
-        }
-        if access == Access::Method && cx.as_method() {
-            return cx.put_method(object, Word(detail), cx.has(OWNS_B));
-        }
-        match access {
-            Access::Member if let Some(value) = member_value(object, detail) => cx.put_any_attribute(object, value),
-            Access::Value => cx.put_any_attribute(object, Word(detail)),
-            Access::Property => cx.call_getter(object, Word(detail)),
-            Access::Getter => {
-                cx.instr().x = detail;
-                cx.defer(call_native_getter)
-            }
-            _ => cx.defer(look_up),
+        match cx.b().is_pointer().then(|| LOADS.find(guard_of(cx.b()), cx.instr().y)).flatten() {
+            Some(plan) => cx.follow(cx.b(), plan),
+            None => cx.defer(find_attribute),
         }
     }
 
@@ -207,9 +247,10 @@ fast! {
     }
 }
 
-/// The guard, detail and handler for a site that has so far seen one kind of object.
+/// The `x`, `y` and handler for a site that has so far seen few kinds of object.
 unsafe fn specialize(cx: Cx, object: &Obj, name: &Ref<Str>) -> Option<(u64, u64, Handler)> {
     let (owned, to_local, as_method) = (cx.has(OWNS_B), cx.has(TO_LOCAL), cx.as_method());
+    let had = cx.replace_cache_kind(0);
     if let Some(module) = object.exact::<Module>() {
         let dict = module.dict();
         let usable = dict.ensure_version() != 0
@@ -229,18 +270,26 @@ unsafe fn specialize(cx: Cx, object: &Obj, name: &Ref<Str>) -> Option<(u64, u64,
             },
         ));
     }
-    let Plan { access, detail } = plan_load(object, name);
-    Some((
-        guard_of(object.word()),
-        detail,
-        match (access, as_method) {
-            (Access::Own, false) => pick!(load_own, owned, to_local),
-            (Access::Member, false) => pick!(load_member, owned, to_local),
-            (Access::Method, true) => pick!(load_method, Attributes::of_object(object).is_some(), owned),
-            (Access::Property, false) => load_property,
-            _ => return None,
-        },
-    ))
+    let (Plan { access, detail }, guard) = (plan_load(object, name), guard_of(object.word()));
+    let is_shaped = Attributes::of_object(object).is_some();
+    if is_shaped && access == if as_method { Access::Method } else { Access::Own } {
+        cx.replace_cache_kind(if had == 0 { ONE_SHAPE } else { TABLE });
+        if had != 0 {
+            let handler = if as_method { pick!(choose_method, owned) } else { pick!(choose_own, owned, to_local) };
+            return add_choice(cx, had == TABLE, (guard, detail)).then(|| (cx.instr().x, 0, handler));
+        }
+    }
+    let handler = match (access, as_method) {
+        (Access::Own, false) => pick!(load_own, owned, to_local),
+        (Access::Member, false) => pick!(load_member, owned, to_local),
+        (Access::Method, true) => pick!(load_method, is_shaped, owned),
+        (Access::Property, false) => load_property,
+        (Access::Own, true) => load_planned::<{ Access::Own as u8 }>,
+        (Access::Value, _) => load_planned::<{ Access::Value as u8 }>,
+        (Access::Getter, _) => load_planned::<{ Access::Getter as u8 }>,
+        _ => return None,
+    };
+    Some((guard, detail, handler))
 }
 
 unsafe fn load_by_name(cx: Cx, name: &Ref<Str>) -> PyResult<Next> {
@@ -267,6 +316,7 @@ slow! {
             Some(Some(cache)) => (cx.instr().x, cx.instr().y, cx.instr().handler) = cache,
             _ if word.is_pointer() => {
                 let plan = plan_load(object, name);
+                cx.replace_cache_kind(0);
                 LOADS.remember(guard_of(word), name, plan);
                 (cx.instr().y, cx.instr().handler) = (name.as_obj().word().0, load_shared);
             }
@@ -277,11 +327,6 @@ slow! {
 
     fn look_up(cx) {
         load_by_name(cx, cx.name())
-    }
-
-    fn call_native_getter(cx) {
-        let value = std::mem::transmute::<u64, Getter>(cx.instr().x)(&cx.take_b())?;
-        Ok(cx.store_attribute(value, None))
     }
 
     pub fn find_in_super(cx) {

@@ -146,6 +146,33 @@ pub fn plan_store(object: &Obj, name: &Ref<Str>) -> Plan {
     }
 }
 
+/// The detail for a pointer word among a site's choices, all of which are for classes with a `__dict__`.
+#[inline(always)]
+pub unsafe fn choose(object: Word, choices: u64) -> Option<u64> {
+    let class = object.is_pointer().then(|| (*object.pointer()).class()).filter(|class| class.has(flags::HAS_DICT))?;
+    let guard = u64::from(class.version()) | u64::from(Attributes::of(object.pointer()).shape.get().0) << 32;
+    // Testing in turn lets the processor predict the detail, which a hash table would make it wait for.
+    (*(choices as *const Choices)).iter().map(Cell::get).find(|choice| choice.0 == guard).map(|choice| choice.1)
+}
+
+/// Adds a guard and its detail to the choices in a site's `x`, which it first makes if the site
+/// has had only one. Says whether there was room.
+pub unsafe fn add_choice(cx: Cx, has_table: bool, choice: (u64, u64)) -> bool {
+    if !has_table {
+        let table = std::rc::Rc::new([const { Cell::new((u64::MAX, 0)) }; _]);
+        table[0].set((cx.instr().x, cx.instr().y));
+        cx.instr().x = std::rc::Rc::as_ptr(&table) as u64;
+        cx.frame().body().tables.borrow_mut().push(table);
+    }
+    let table = &*(cx.instr().x as *const Choices);
+    let free = table.iter().position(|choice| choice.get().0 == u64::MAX);
+    // The newest goes first, since shapes and versions from start-up tend not to return.
+    free.inspect(|&free| {
+        (0..=free).rev().for_each(|index| table[index].set(if index == 0 { choice } else { table[index - 1].get() }))
+    })
+    .is_some()
+}
+
 pub struct Entry {
     guard: Cell<u64>,
     /// Owned, so that its address is not used again meanwhile.

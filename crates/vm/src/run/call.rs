@@ -97,6 +97,57 @@ impl Cx {
         }
     }
 
+    /// Makes a frame by moving the arguments to their parameters and adding defaults, if the call
+    /// is a correct one of a function without `*args` or `**kwargs`. It takes over `first`, unless
+    /// that is null, but leaves the callable to the caller.
+    #[inline(always)]
+    unsafe fn bind_in_place(self, function: &Ref<Function>, first: Word) -> Option<*mut Frame> {
+        let (body, instr) = (function.body.get().as_ref()?, self.instr());
+        let named = body.named.as_ref().filter(|_| stack::has_room(thread(), body.frame_size))?;
+        let keywords: &[Obj] = if instr.y == 0 { &[] } else { &*Word(instr.y).pointer().add(1).cast::<Tuple>() };
+        let (skipped, count) = (usize::from(first != Word::EMPTY), usize::from(instr.n));
+        let given = Some(skipped + count - keywords.len()).filter(|&given| given <= named.positional)?;
+        // The words go to the free memory above the stack first, so that giving up needs no undoing.
+        let locals = thread().frames_top.get().cast::<Frame>().add(1).cast::<Word>();
+        let argument = |index: usize| {
+            instr
+                .sources()
+                .registers
+                .get(index)
+                .map_or_else(|| self.receiver_register().add(1 + index), |&register| self.register(register))
+                .read()
+        };
+        locals.write(first);
+        (skipped..given).for_each(|index| locals.add(index).write_volatile(argument(index - skipped)));
+        let mut missing = ((1u128 << named.all) - (1 << given)) as u64;
+        for (keyword, index) in keywords.iter().zip(given - skipped..) {
+            let parameter = (given.max(named.positional_only)..named.all)
+                .find(|&parameter| *named.names.add(parameter) == keyword.word())?;
+            missing = Some(missing ^ 1 << parameter).filter(|&rest| rest < missing)?;
+            locals.add(parameter).write(argument(index));
+        }
+        let defaulted = || {
+            std::iter::successors(Some(missing), |bits| Some(bits & bits.wrapping_sub(1)))
+                .take_while(|&bits| bits != 0)
+                .map(|bits| bits.trailing_zeros() as usize)
+        };
+        for parameter in defaulted() {
+            locals.add(parameter).write(if parameter < named.positional {
+                let defaults = function.defaults.peek().as_ref()?;
+                defaults.get((parameter + defaults.len()).wrapping_sub(named.positional))?.word()
+            } else {
+                *function
+                    .keyword_defaults
+                    .peek()
+                    .as_ref()?
+                    .value_address(Obj::borrow_word(&*named.names.add(parameter)).cast_unchecked())?
+            });
+        }
+        defaulted().for_each(|parameter| _ = locals.add(parameter).read().retain());
+        (0..count.min(Sources::MOST)).for_each(|index| _ = self.take_from_run(0, index));
+        Some(stack::claim(thread(), function.clone(), body, named.all))
+    }
+
     /// Enters a frame that has its own references to the arguments.
     #[inline(always)]
     unsafe fn enter_bound(self, callable: Word, frame: PyResult<*mut Frame>) -> PyResult<Next> {
@@ -212,18 +263,24 @@ slow! {
 
     fn bind_and_call(cx) {
         let callable = cx.c();
-        cx.enter_bound(callable, Function::push_frame(Obj::borrow_word(&callable).cast_unchecked(), None, cx.gather(cx.has_receiver())))
+        let function = Obj::borrow_word(&callable).cast_unchecked();
+        let Some(frame) = cx.bind_in_place(function, if cx.has(OWNS_B) { *cx.receiver_register() } else { Word::EMPTY }) else {
+            return cx.enter_bound(callable, Function::push_frame(function, None, cx.gather(cx.has_receiver())));
+        };
+        if cx.has(OWNS_C) {
+            // The frame keeps the function alive.
+            callable.release_pointer();
+        }
+        Ok(cx.enter(frame))
     }
 
     fn instantiate(cx) {
-        let (word, count) = (cx.c(), usize::from(cx.instr().n));
+        let word = cx.c();
         let Some((class, initializer)) = plain_initializer(Obj::borrow_word(&word)) else { return call_in_general(cx) };
         let instance = Obj::from_pointer(start_instance(class, 0).inspect_err(|_| cx.release_operands(word))?);
-        let frame = match callable_at_once(initializer.as_obj().word(), count + 1).filter(|_| cx.instr().y == 0) {
-            Some(body) => {
-                let frame = stack::claim(thread(), initializer, body, count + 1);
-                (*frame).register(0).write(instance.clone().into_word());
-                cx.move_arguments((*frame).register(1), count);
+        let frame = match cx.bind_in_place(&initializer, instance.word()) {
+            Some(frame) => {
+                instance.word().retain_pointer();
                 if cx.has(OWNS_C) {
                     // The instance keeps its class alive.
                     word.release_pointer();

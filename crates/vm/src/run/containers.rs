@@ -126,8 +126,14 @@ slow! {
     fn subscript(cx) {
         let (key, container) = (cx.take_c(), cx.take_b());
         let item = match container.exact::<Dict>() {
-            Some(dict) => dict.get(&key)?.ok_or_else(|| exc::KeyError.with(&key))?,
-            None => container.get_item(&key)?,
+            Some(dict) => {
+                cx.instr().handler = subscript;
+                dict.get(&key)?.ok_or_else(|| exc::KeyError.with(&key))?
+            }
+            None => {
+                cx.instr().handler = subscript_handler(cx.instr());
+                container.get_item(&key)?
+            }
         };
         drop((container, key));
         Ok(cx.store(item))

@@ -3,6 +3,7 @@
 //! A loop's step reads the iterator in `b`, stores the item in `a` and goes on at `x`, or at `y`
 //! when there are no more. It polls, and takes the handler for the kind of iterator it last saw.
 
+use krait_object::memory::alloc;
 use krait_object::types::{ListIterator, RangeIterator, TupleIterator};
 
 use super::context::{exact, is_last_reference};
@@ -42,6 +43,16 @@ impl Cx {
         }
     }
 
+    /// Ends an unpacking, with what is left of its source.
+    #[inline(always)]
+    unsafe fn finish_with_source(self, source: Word, count: usize, stolen: bool, owned: bool) -> Next {
+        if stolen {
+            Tuple::free_emptied(source.pointer(), count);
+            return self.next();
+        }
+        if owned { self.release_then(source, self.ip.add(1)) } else { self.next() }
+    }
+
     #[inline(always)]
     unsafe fn unpacking_target(self, index: usize) -> *mut Word {
         self.register((&raw const (*self.ip).x).cast::<Register>().add(index).read())
@@ -77,35 +88,68 @@ fast! {
         dispatch(super::resume::enter(frame, cx.fp, Link::Loop, NONE.word()))
     }
 
-    /// Handles a tuple whose items replace values that need no destroying.
+    /// Handles a tuple or a list whose items replace values that need no destroying.
     fn unpack_to_locals<const COUNT: usize, const OWNED: bool>(cx) {
         let source = cx.b();
-        let Some(items) = exact::<Tuple>(source).and_then(|tuple| tuple.as_array::<COUNT>()) else { return cx.defer(unpack_slowly) };
+        let Some(items) = items_of(source).and_then(<[Obj]>::as_array::<COUNT>) else { return cx.defer(unpack_slowly) };
+        // Each variable must keep its old value alive alone, even if they all hold the same one.
+        let is_kept = |index| !cx.unpacking_target(index).read().is_pointer() || cx.unpacking_target(index).read().pointer().cast::<u32>().read() as usize > COUNT;
+        if !(0..COUNT).all(is_kept) {
+            return finish_unpacking::<COUNT>(cx.ip, cx.fp, items);
+        }
+        let steals = OWNED && can_steal(source, COUNT);
         for (index, item) in items.iter().enumerate() {
-            let old = *cx.unpacking_target(index);
+            let old = cx.unpacking_target(index).replace(if steals { item.word() } else { item.word().retain() });
             if old.is_pointer() {
-                if is_last_reference(old) {
-                    return finish_unpacking(cx.ip, cx.fp, source, index);
-                }
                 old.release_pointer();
             }
-            cx.unpacking_target(index).write(item.word().retain());
         }
-        if OWNED { cx.release_then(source, cx.ip.add(1)) } else { cx.next() }
+        cx.finish_with_source(source, COUNT, steals, OWNED)
+    }
+
+    /// Leaves the `y` items on the stack from `a` on, the first on top.
+    pub fn unpack(cx) {
+        let (source, count) = (cx.b(), cx.instr().y as usize);
+        let Some(items) = items_of(source).filter(|items| items.len() == count) else { return cx.defer(unpack_iterable) };
+        let steals = cx.has(OWNS_B) && can_steal(source, count);
+        for (index, item) in items.iter().rev().enumerate() {
+            cx.a().add(index).write_volatile(if steals { item.word() } else { item.word().retain() });
+        }
+        cx.finish_with_source(source, count, steals, cx.has(OWNS_B))
     }
 }
 
-/// Stores the items of a tuple from `start` on.
+#[inline(always)]
+unsafe fn items_of<'a>(source: Word) -> Option<&'a [Obj]> {
+    exact::<Tuple>(source).map(Tuple::as_slice).or_else(|| exact::<List>(source).map(|list| list.peek()))
+}
+
+/// Whether an owned source is a tuple that dies here, so that its items can simply move.
+#[inline(always)]
+unsafe fn can_steal(source: Word, count: usize) -> bool {
+    exact::<Tuple>(source).is_some()
+        && is_last_reference(source)
+        && count > 0
+        && alloc::can_keep(Tuple::block_size(count))
+}
+
+/// Stores items whose variables' old values may need destroying.
 #[inline(never)]
-unsafe extern "C" fn finish_unpacking(ip: *mut Instr, fp: *mut Frame, source: Word, start: usize) -> Next {
+unsafe extern "C" fn finish_unpacking<const COUNT: usize>(
+    ip: *mut Instr,
+    fp: *mut Frame,
+    items: &[Obj; COUNT],
+) -> Next {
     #[inline(never)]
-    unsafe fn store(cx: Cx, source: Word, start: usize) {
-        let tuple = Ref::<Tuple>::from_pointer(cx.own(source, OWNS_B).pointer());
-        (start..tuple.len())
-            .for_each(|index| cx.unpacking_target(index).replace(tuple[index].clone().into_word()).release());
+    unsafe fn store<const COUNT: usize>(cx: Cx, items: &[Obj; COUNT]) {
+        let items = items.each_ref().map(|item| item.word().retain());
+        if cx.has(OWNS_B) {
+            cx.b().release();
+        }
+        items.into_iter().enumerate().for_each(|(index, item)| cx.unpacking_target(index).replace(item).release());
     }
     (*fp).ip = ip;
-    store(Cx { ip, fp }, source, start);
+    store(Cx { ip, fp }, items);
     Cx { ip, fp }.next()
 }
 
@@ -142,8 +186,7 @@ slow! {
         Ok(cx.at(cx.loop_body()))
     }
 
-    /// Leaves the `y` items on the stack from `a` on, the first on top.
-    pub fn unpack(cx) {
+    fn unpack_iterable(cx) {
         let count = cx.instr().y as usize;
         let items = iterating::unpack(&cx.take_b(), count)?;
         items.iter().rev().enumerate().for_each(|(index, item)| cx.a().add(index).write(item.clone().into_word()));

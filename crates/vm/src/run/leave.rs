@@ -8,7 +8,7 @@ pub fn return_handler(instr: &Instr, in_generator: bool) -> Handler {
     macro_rules! by_locals {
         ($($count:literal)*) => {
             match instr.c {
-                _ if in_generator => return_slowly,
+                _ if in_generator => finish_generator,
                 $($count => pick!(return_value[$count], instr.has(OWNS_B)),)*
                 _ => pick!(return_value[MANY], instr.has(OWNS_B)),
             }
@@ -75,6 +75,22 @@ fast! {
         function.release_pointer();
         thread.frames_top.set(fp.cast());
         hand_back(fp, value)
+    }
+
+    fn finish_generator(cx) {
+        if cx.frame().status.flags != 0 {
+            return cx.defer(return_slowly);
+        }
+        let value = cx.own(cx.b_or_constant(), OWNS_B);
+        (*cx.fp).status.state = State::Finished;
+        let (back, link) = (stack::unlink(thread(), cx.fp), cx.frame().status.link);
+        (0..cx.instr().c).for_each(|index| cx.register(index).read().release());
+        cx.frame().function.as_obj().word().release();
+        if link == Link::Native {
+            return Next { ip: std::ptr::null_mut(), fp: value.0 as *mut Frame };
+        }
+        let caller = Cx { ip: (*back).ip, fp: back };
+        if link == Link::Send { caller.put_then(false, value, caller.target().ip) } else { caller.release_then(value, caller.target().ip) }
     }
 }
 

@@ -5,10 +5,11 @@
 //! receiver lies just below `a`. Resuming walks down a chain of those, and yielding walks up it,
 //! without running any frame in between.
 
+use super::context::exact;
 use super::prelude::*;
 use super::{leave, stop};
 use crate::frame::{HANDLING, innermost};
-use crate::generator::{self, Step, send_to};
+use crate::generator::{self, Coroutine, Generator, Step, send_to};
 
 pub fn yield_handler(owned: bool) -> Handler {
     pick!(yield_value, owned)
@@ -82,6 +83,12 @@ fast! {
             }
             cx = Cx { ip: (*back).ip.add(1), fp: back };
         }
+    }
+
+    /// A generator or a coroutine in `b` is what `yield from` or `await` drives; the rule in `y` sees to others.
+    pub fn own_iterator<const AWAITS: bool>(cx) {
+        let is_own = if AWAITS { exact::<Coroutine>(cx.b()).is_some_and(|coroutine| !coroutine.is_being_awaited()) } else { exact::<Generator>(cx.b()).is_some() };
+        if is_own && !cx.has(TO_LOCAL) { cx.next() } else { cx.defer(super::rules::apply) }
     }
 
     /// Sends `b` to the receiver below `a`. A yielded value goes to the next instruction, and a

@@ -3,14 +3,17 @@
 use krait_object::class::attributes::Attributes;
 use krait_object::class::shape::Shape;
 
-use super::attribute::version_is;
-use super::attribute_cache::{Access, Plan, STORES, guard_of, plan_store, shaped_guard_holds};
+use super::attribute::{ONE_SHAPE, TABLE, version_is};
+use super::attribute_cache::{Access, Plan, STORES, add_choice, choose, guard_of, plan_store, shaped_guard_holds};
 use super::context::is_last_reference;
 use super::prelude::*;
 
 const OWN: u8 = Access::Own as u8;
 const MEMBER: u8 = Access::Member as u8;
 const ADD: u8 = Access::Add as u8;
+
+/// Added to the detail of an `Add`, above the shape.
+const ADDS: u64 = 1 << 32;
 
 /// Ends a fast handler by following a plan whose guard holds.
 #[inline(always)]
@@ -54,6 +57,15 @@ fast! {
         cx.defer(assign_attribute)
     }
 
+    /// A detail is a position, or `ADDS` with the longer shape.
+    fn choose_store<const OWNS_OBJECT: bool, const OWNS_VALUE: bool>(cx) {
+        match choose(cx.b(), cx.instr().x) {
+            Some(detail) if detail < ADDS => follow(cx, OWN, detail, OWNS_OBJECT, OWNS_VALUE),
+            Some(detail) => follow(cx, ADD, detail, OWNS_OBJECT, OWNS_VALUE),
+            None => cx.defer(assign_attribute),
+        }
+    }
+
     fn store_shared(cx) {
         match cx.b().is_pointer().then(|| STORES.find(guard_of(cx.b()), cx.instr().y)).flatten() {
             None => cx.defer(assign_attribute),
@@ -75,11 +87,19 @@ slow! {
         let (word, name, owns_object, owns_value) = (cx.b(), cx.name(), cx.has(OWNS_B), cx.has(OWNS_C));
         if word.is_pointer() {
             let (plan, shared) = (plan_store(Obj::borrow_word(&word), name), cx.misses_too_often());
-            cx.instr().x = guard_of(word);
+            let (guard, detail) = (guard_of(word), plan.detail | if plan.access == Access::Add { ADDS } else { 0 });
+            let is_shaped = matches!(plan.access, Access::Own | Access::Add) && !shared;
+            let had = cx.replace_cache_kind(if is_shaped { ONE_SHAPE } else { 0 });
+            if is_shaped && had != 0 && add_choice(cx, had == TABLE, (guard, detail)) {
+                cx.replace_cache_kind(TABLE);
+                cx.instr().handler = pick!(choose_store, owns_object, owns_value);
+                return assign(cx);
+            }
+            cx.instr().x = guard;
             (cx.instr().y, cx.instr().handler) = match plan.access {
-                Access::Own if !shared => (plan.detail, pick!(store_cached[OWN], owns_object, owns_value)),
-                Access::Member if !shared => (plan.detail, pick!(store_cached[MEMBER], owns_object, owns_value)),
-                Access::Add if !shared => (plan.detail, pick!(store_cached[ADD], owns_object, owns_value)),
+                Access::Own if !shared => (detail, pick!(store_cached[OWN], owns_object, owns_value)),
+                Access::Member if !shared => (detail, pick!(store_cached[MEMBER], owns_object, owns_value)),
+                Access::Add if !shared => (detail, pick!(store_cached[ADD], owns_object, owns_value)),
                 _ => {
                     STORES.remember(guard_of(word), name, plan);
                     (name.as_obj().word().0, store_shared as Handler)

@@ -19,7 +19,7 @@ use stack::Entry;
 
 use crate::Code;
 use crate::frame::Frame;
-use crate::register::{Body, Catcher, Instr, Register, Site, TO_LOCAL};
+use crate::register::{Body, Catcher, Instr, Named, Register, Site, TO_LOCAL};
 
 type Translated<T = ()> = Result<T, Malformed>;
 
@@ -180,16 +180,24 @@ pub fn translate(code: &Ref<Code>) -> Translated<Body> {
         *field =
             entry.wrapping_add(start.ok_or(Malformed("a jump lands inside a sequence that must stay whole"))?) as u64;
     }
-    let is_plain = !has_namespace && code.kwonlyargcount == 0 && !code.has(flags::VARARGS | flags::VARKEYWORDS);
+    let (positional, all) = (code.argcount as usize, (code.argcount + code.kwonlyargcount) as usize);
+    let named = (!has_namespace && all <= 64 && !code.has(flags::VARARGS | flags::VARKEYWORDS)).then(|| Named {
+        names: code.local_names().as_ptr().cast(),
+        positional_only: code.posonlyargcount as usize,
+        positional,
+        all,
+    });
     Ok(Body {
         entry: Box::into_raw(instrs).cast(),
         frame_size: size_of::<Frame>() + 8 * usize::from(registers - 1),
         locals,
         has_namespace,
-        plain_parameters: if is_plain { code.argcount as usize } else { usize::MAX },
+        plain_parameters: if named.is_some() && positional == all { positional } else { usize::MAX },
         code: code.as_obj().word(),
         sites: sites.into(),
         catchers: catchers.into(),
         lines: OnceCell::new(),
+        tables: Default::default(),
+        named,
     })
 }

@@ -9,7 +9,7 @@ use super::flow::Op;
 use super::{Translated, Translator};
 use crate::language::{Rule, building, handling, import, intrinsics, iterating, namespaces, patterns};
 use crate::register::{Handler, Instr};
-use crate::run::{call, unwind};
+use crate::run::{call, resume, rules, unwind};
 
 impl Translator<'_> {
     /// Emits an instruction that sees the top `kept + consumed` values, from `b` on, and leaves `results`.
@@ -42,12 +42,12 @@ impl Translator<'_> {
             self.variable(op.arg)?;
         }
         let x = u64::from(op.arg) | u64::from(consumed) << 32 | u64::from(results) << 48;
-        self.emit_in_order(
-            Instr { x, y: rule as usize as u64, ..Instr::new(crate::run::rules::apply) },
-            kept,
-            consumed,
-            results,
-        );
+        let handler = match op.opcode {
+            Opcode::GetAwaitable => resume::own_iterator::<true>,
+            Opcode::GetYieldFromIter => resume::own_iterator::<false>,
+            _ => rules::apply,
+        };
+        self.emit_in_order(Instr { x, y: rule as usize as u64, ..Instr::new(handler) }, kept, consumed, results);
         Ok(())
     }
 

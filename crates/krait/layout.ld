@@ -1,0 +1,1 @@
+SECTIONS { .text.common : { *(.text._ZN8krait_vm*) } } INSERT BEFORE .text;
