@@ -90,6 +90,10 @@ fn introduce(class: &Type, keywords: Keywords<'_>) -> PyResult<()> {
             )));
         }
     }
+    if class.mro().is_some_and(|order| !order.iter().any(|entry| entry.is(class.as_obj()))) {
+        let name = class.name();
+        return Err(type_error!("super(type, obj): obj (type {name}) is not an instance or subtype of type ({name})."));
+    }
     match Super::find_after(class, class, name!("__init_subclass__")) {
         Some(hook)
             if keywords.is_empty()
@@ -130,6 +134,9 @@ impl TypeMethods {
         }
         check_name(name)?;
         let class = Type::create(winner, name, bases, own, &adopt_namespace)?;
+        if class.dict().entries().any(|(key, _)| !key.is_a::<Str>()) {
+            interpreter().warn(&exc::RuntimeWarning, &format!("non-string key in the __dict__ of class {name}"))?;
+        }
         introduce(&class, args.keywords())?;
         Ok(class.into())
     }

@@ -235,8 +235,12 @@ impl OfProperty {
     }
 
     /// Tell the property its name.
-    fn __set_name__(this: &Property, _owner: &Obj, name: Obj) {
-        this.name.set(Some(name));
+    fn __set_name__(this: &Property, args: &[Obj]) -> PyResult<()> {
+        let [_, name] = args else {
+            return Err(type_error!("__set_name__() takes 2 positional arguments but {} were given", args.len()));
+        };
+        this.name.set(Some(name.clone()));
+        Ok(())
     }
 
     #[py(getter)]

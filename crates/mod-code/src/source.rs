@@ -67,7 +67,8 @@ fn normal_name(name: &str) -> String {
 
 fn decode(mut bytes: Vec<u8>, filename: &Ref<Str>) -> PyResult<String> {
     let fail = |message: Obj, line: usize, column: i64, text: Option<String>| {
-        exc::SyntaxError.with_args((message, (filename.clone(), line, column, text)))
+        let end = (line > 0).then_some((line, column)).unzip();
+        exc::SyntaxError.with_args((message, (filename.clone(), line, column, text, end.0, end.1)))
     };
     let has_mark = bytes.starts_with(BYTE_ORDER_MARK);
     if has_mark {
@@ -77,7 +78,9 @@ fn decode(mut bytes: Vec<u8>, filename: &Ref<Str>) -> PyResult<String> {
     match declared.as_deref() {
         None | Some("utf-8") => {}
         Some(other) if has_mark => {
-            return Err(fail(format!("encoding problem: {other} with BOM").into_obj(), 0, -1, None));
+            let source = String::from_utf8_lossy(&bytes);
+            let (line, text) = (1..).zip(source.lines()).find(|(_, text)| text.contains("coding")).unwrap_or((0, ""));
+            return Err(fail(format!("encoding problem: {other} with BOM").into_obj(), line, 0, Some(text.to_owned())));
         }
         Some(other) => {
             return match krait_builtins_text::decode(&bytes, other, "strict")
@@ -95,6 +98,8 @@ fn decode(mut bytes: Vec<u8>, filename: &Ref<Str>) -> PyResult<String> {
         let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
         let column = String::from_utf8_lossy(before).rsplit('\n').next().map_or(0, |start| start.chars().count()) + 1;
         let text = String::from_utf8_lossy(error.as_bytes()).lines().nth(line - 1).map(str::to_owned);
+        let place =
+            if filename.text().get(0) == Some(b'<'.into()) { String::new() } else { format!(" in file {filename}") };
         let message = match declared.is_some() || has_mark {
             true => format!(
                 "'utf-8' codec can't decode byte 0x{:02x} in position {}: invalid utf-8",
@@ -102,7 +107,7 @@ fn decode(mut bytes: Vec<u8>, filename: &Ref<Str>) -> PyResult<String> {
                 before.len()
             ),
             false => format!(
-                "Non-UTF-8 code starting with '\\x{:02x}' on line {line}, but no encoding declared; see \
+                "Non-UTF-8 code starting with '\\x{:02x}'{place} on line {line}, but no encoding declared; see \
                  https://peps.python.org/pep-0263/ for details",
                 after[0]
             ),

@@ -5,6 +5,7 @@
 use std::cell::Cell;
 use std::ffi::CString;
 
+use krait_object::native::strict_bool;
 use krait_object::prelude::*;
 use krait_object::types::exception::os_error;
 use krait_object::types::{Buffer, BufferMut};
@@ -261,7 +262,12 @@ impl FileIO {
 
     /// Writes with one system call, and returns the count, or None if that would block.
     fn write(&self, b: Buffer) -> PyResult<Option<usize>> {
-        system::write(self.writable_fd()?, &b)
+        let count = system::write(self.writable_fd()?, &b)?;
+        // A signal may be what cut the write short.
+        if count.is_some_and(|count| count < b.len()) {
+            interpreter().check_signals()?;
+        }
+        Ok(count)
     }
 
     /// Moves to an offset from the start (0), the present position (1) or the end (2), and returns the position.
@@ -369,7 +375,7 @@ impl FileIO {
     }
 
     #[py(setter, name = "_finalizing")]
-    fn set_finalizing(&self, value: bool) {
-        self.finalizing.set(value);
+    fn set_finalizing(&self, value: Option<&Obj>) -> PyResult<()> {
+        strict_bool(value).map(|value| self.finalizing.set(value))
     }
 }

@@ -15,8 +15,8 @@ mod support;
 mod system;
 mod text;
 
-use krait_object::prelude::*;
 pub use file::fs_path;
+use krait_object::prelude::*;
 pub use open::standard_stream;
 
 const DEFAULT_BUFFER_SIZE: usize = 128 * 1024;

@@ -193,8 +193,8 @@ impl Functions {
 
     /// What isinstance(instance, class) gives for an abstract class.
     fn _abc_instancecheck(class: &Obj, instance: &Obj) -> PyResult<Obj> {
-        let (data, claimed, actual) =
-            (AbcData::of(class)?, instance.get_attr(name!("__class__"))?, instance.class().as_obj());
+        let (data, actual) = (AbcData::of(class)?, instance.class().as_obj());
+        let claimed = instance.find_attr(name!("__class__"))?.unwrap_or_else(|| actual.clone());
         let check = |subclass: &Obj| class.call_method(name!("__subclasscheck__"), std::slice::from_ref(subclass));
         match claimed.is(actual) {
             _ if data.subclasses.contains(&claimed) => Ok(Obj::bool(true)),

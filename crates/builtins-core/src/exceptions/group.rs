@@ -46,6 +46,9 @@ impl OfGroup {
                 message.class().name()
             ));
         }
+        // Another kind of sequence may change, so `repr` has to show it as it is now.
+        let is_plain = members.is_a::<List>() || members.is_a::<Tuple>();
+        let shown = (members.is_sequence() && !is_plain).then(|| members.repr()).transpose()?;
         let members = members
             .is_sequence()
             .then(|| members.to_tuple())
@@ -69,7 +72,27 @@ impl OfGroup {
         let group = Exception::new_of(class, Tuple::from_slice(args.values()))?;
         group.set_field(0, Some(message.clone()));
         group.set_field(1, Some(members.into()));
+        group.set_field(2, shown.map(Obj::from));
         Ok(group)
+    }
+
+    fn __repr__(this: &Exc) -> PyResult<String> {
+        let members = match (this.field(2).downcast::<Str>(), this.args().as_slice()) {
+            (Ok(shown), _) => shown,
+            (_, [_, given]) if given.is_a::<List>() => this.field(1).to_vec()?.into_obj().repr()?,
+            _ => this.field(1).repr()?,
+        };
+        Ok(format!("{}({}, {members})", this.as_obj().class().short_name(), this.field(0).repr()?))
+    }
+
+    #[py(getter)]
+    fn message(this: &Exc) -> Obj {
+        this.field(0)
+    }
+
+    #[py(getter)]
+    fn exceptions(this: &Exc) -> Obj {
+        this.field(1)
     }
 
     fn __str__(this: &Exc) -> PyResult<String> {

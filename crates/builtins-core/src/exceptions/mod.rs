@@ -143,11 +143,8 @@ impl OfBase {
     }
 
     #[py(setter)]
-    fn set___suppress_context__(this: &Exc, suppress: &Obj) -> PyResult<()> {
-        suppress
-            .as_bool()
-            .map(|suppress| this.suppress_context.set(suppress))
-            .ok_or_else(|| type_error!("attribute value type must be bool"))
+    fn set___suppress_context__(this: &Exc, suppress: Option<&Obj>) -> PyResult<()> {
+        krait_object::native::strict_bool(suppress).map(|suppress| this.suppress_context.set(suppress))
     }
 
     #[py(getter)]

@@ -21,7 +21,11 @@ impl OfUnicodeError {
                 1 if this.matches(&exc::UnicodeDecodeError) => Bytes::new(&value.parse::<Buffer>()?).into(),
                 _ if value.is_a::<Str>() => value.clone(),
                 _ => {
-                    return Err(type_error!("argument {} must be str, not {}", field + 1 - first, value.class().name()));
+                    return Err(type_error!(
+                        "argument {} must be str, not {}",
+                        field + 1 - first,
+                        value.class().name()
+                    ));
                 }
             };
             this.set_field(field, Some(value));
@@ -30,10 +34,10 @@ impl OfUnicodeError {
     }
 
     fn __str__(this: &Exc) -> PyResult<String> {
-        let (encoding, reason, object) = (this.field(0).str()?, this.field(4).str()?, this.field(1));
-        if object.is_none() {
+        if this.field(1).is_none() {
             return Ok(String::new());
         }
+        let (encoding, reason, object) = (this.field(0).str()?, this.field(4).str()?, this.field(1));
         let (start, end) = (this.field(2).parse::<isize>()?, this.field(3).parse::<isize>()?);
         let position = usize::try_from(start).ok().filter(|_| end.checked_sub(1) == Some(start));
         let (action, unit, single) = if this.matches(&exc::UnicodeDecodeError) {

@@ -79,6 +79,9 @@ impl ByteArraySlots {
             (Some(bytes), _) => this.extend(&bytes),
             (None, None) => Ok(()),
             (None, Some(source)) if let Some(count) = source::zero_count(source)? => this.resize(count),
+            (None, Some(source)) if source.is_iterator() => {
+                source.iterate()?.try_for_each(|item| this.push(item?.parse::<Byte>()?.0))
+            }
             (None, Some(source)) => this.extend(&apart_from(this, convert(source)?)),
         }
     }
@@ -208,13 +211,14 @@ impl ByteArraySlots {
 
     /// Adds the bytes of a bytes-like object, or of an iterable of integers, at the end.
     fn extend(this: &Ref<ByteArray>, iterable_of_ints: &Obj) -> PyResult<()> {
-        let source = iterable_of_ints;
+        let (source, end) = (iterable_of_ints, this.len());
         if source.cast::<Str>().is_some_and(|string| !string.is_empty()) {
             return Err(type_error!("expected iterable of integers; got: 'str'"));
         }
         let bytes = if source.has_buffer() { Some(Buffer::of(source)?) } else { source::contents(source, "byte")? };
         let bytes = bytes.ok_or_else(|| type_error!("can't extend bytearray with {}", source.class().name()))?;
-        this.extend(&apart_from(this, bytes))
+        let end = if source.has_buffer() { end.min(this.len()) } else { this.len() };
+        this.splice(end..end, &apart_from(this, bytes))
     }
 
     /// Adds a byte before the one at the index.

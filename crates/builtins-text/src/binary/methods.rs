@@ -88,7 +88,7 @@ macro_rules! binary_methods {
                 #[arg(named)] encoding: Option<CStr<'_>>,
                 errors: Option<CStr<'_>>,
             ) -> PyResult<Ref<Str>> {
-                let (encoding, errors) = codecs::with_defaults(encoding, errors);
+                let (encoding, errors) = codecs::with_defaults(encoding, errors)?;
                 codecs::decode(latin1(this.contents().view()), encoding, errors)
             }
 

@@ -50,11 +50,7 @@ pub fn hex_digits(data: &[u8], separator: Option<&Obj>, group: i32, ascii_only: 
 
 /// Issues a `BytesWarning` if the interpreter was started with `-b`.
 fn warn_if_asked(message: &str) -> PyResult<()> {
-    let Some(flags) = interpreter().sys.get_name(name!("flags")) else { return Ok(()) };
-    match flags.find_attr(name!("bytes_warning"))?.and_then(|level| level.small_int()) {
-        Some(1..) => interpreter().warn(&exc::BytesWarning, message),
-        _ => Ok(()),
-    }
+    if interpreter().flag(name!("bytes_warning"))? { interpreter().warn(&exc::BytesWarning, message) } else { Ok(()) }
 }
 
 fn compare(left: &[u8], right: &[u8], op: CompareOp) -> Obj {

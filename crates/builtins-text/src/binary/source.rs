@@ -13,8 +13,9 @@ pub fn encoded(
     errors: Option<CStr<'_>>,
 ) -> PyResult<Option<Ref<Bytes>>> {
     match (source.and_then(Obj::cast::<Str>), encoding, errors) {
-        (Some(string), Some(encoding), _) => {
-            codecs::encode(string, encoding.0, errors.map_or("strict", |errors| errors.0)).map(Some)
+        (Some(string), Some(_), _) => {
+            let (encoding, errors) = codecs::with_defaults(encoding, errors)?;
+            codecs::encode(string, encoding, errors).map(Some)
         }
         (_, None, None) => Ok(None),
         (Some(_), None, _) => Err(type_error!("string argument without an encoding")),

@@ -10,7 +10,7 @@ mod registry;
 
 pub use driver::{decode_part, encode_into};
 use krait_object::prelude::*;
-use krait_text::codec::{Codec, Endian};
+use krait_text::codec::{Codec, Endian, Handler};
 pub use module::MODULE;
 pub use registry::{Direction, lookup_error, lookup_text_encoding};
 
@@ -18,8 +18,15 @@ use crate::shared::{CStr, latin1};
 
 /// The encoding and the error handler, with the defaults of `encode` and `decode` for those left out.
 #[inline]
-pub(crate) fn with_defaults<'a>(encoding: Option<CStr<'a>>, errors: Option<CStr<'a>>) -> (&'a str, &'a str) {
-    (encoding.map_or("utf-8", |name| name.0), errors.map_or("strict", |name| name.0))
+pub(crate) fn with_defaults<'a>(encoding: Option<CStr<'a>>, errors: Option<CStr<'a>>) -> PyResult<(&'a str, &'a str)> {
+    let names = (encoding.map_or("utf-8", |name| name.0), errors.map_or("strict", |name| name.0));
+    let is_unusual = encoding.is_some_and(|name| Codec::from_name(name.0).is_none())
+        || errors.is_some_and(|name| Handler::from_name(name.0).is_none());
+    // Development mode checks the names even where the input has no use for them.
+    if is_unusual && interpreter().flag(name!("dev_mode"))? {
+        registry::lookup(names.0).and(lookup_error(names.1))?;
+    }
+    Ok(names)
 }
 
 /// `string.encode(encoding, errors)`.

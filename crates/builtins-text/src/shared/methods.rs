@@ -12,7 +12,7 @@ use super::operations::*;
 use super::{Stringlike, View, edited, part};
 
 macro_rules! shared_methods {
-    ($block:ident, $class:ident, $operand:ty, $needle:ty) => {
+    ($block:ident, $class:ident, $operand:ty) => {
         #[py_methods($class)]
         impl $block {
             fn __len__(this: &$class) -> usize {
@@ -20,30 +20,29 @@ macro_rules! shared_methods {
             }
 
             /// The lowest index of sub within self[start:end], or -1.
-            fn find(this: &$class, sub: $needle, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<isize> {
-                Ok(locate(this, &sub, Window::new(start, end)?, search::find).map_or(-1, usize::cast_signed))
+            fn find(this: &$class, sub: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<isize> {
+                Ok(locate(this, sub, Window::new(start, end)?, "find", search::find)?.map_or(-1, usize::cast_signed))
             }
 
             /// The highest index of sub within self[start:end], or -1.
-            fn rfind(this: &$class, sub: $needle, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<isize> {
-                Ok(locate(this, &sub, Window::new(start, end)?, search::rfind).map_or(-1, usize::cast_signed))
+            fn rfind(this: &$class, sub: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<isize> {
+                Ok(locate(this, sub, Window::new(start, end)?, "rfind", search::rfind)?.map_or(-1, usize::cast_signed))
             }
 
             /// Like find, but raises ValueError if sub is absent.
-            fn index(this: &$class, sub: $needle, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
-                locate(this, &sub, Window::new(start, end)?, search::find).ok_or_else(not_found::<$class>)
+            fn index(this: &$class, sub: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
+                locate(this, sub, Window::new(start, end)?, "index", search::find)?.ok_or_else(not_found::<$class>)
             }
 
             /// Like rfind, but raises ValueError if sub is absent.
-            fn rindex(this: &$class, sub: $needle, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
-                locate(this, &sub, Window::new(start, end)?, search::rfind).ok_or_else(not_found::<$class>)
+            fn rindex(this: &$class, sub: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
+                locate(this, sub, Window::new(start, end)?, "rindex", search::rfind)?.ok_or_else(not_found::<$class>)
             }
 
             /// How often sub occurs within self[start:end], without overlapping.
-            fn count(this: &$class, sub: $needle, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
-                Ok(Window::new(start, end)?
-                    .of(this.contents().view())
-                    .map_or(0, |(_, text)| search::count(text, sub.view())))
+            fn count(this: &$class, sub: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<usize> {
+                let count = |_, text: Text<'_>, needle: Text<'_>| Some(search::count(text, needle));
+                Ok(examine(this, sub, Window::new(start, end)?, "count", count)?.unwrap_or(0))
             }
 
             /// Whether self[start:end] begins with the prefix, or with one of a tuple of them.
@@ -215,6 +214,6 @@ macro_rules! shared_methods {
     };
 }
 
-shared_methods!(StrMethods, Str, Text<'_>, Text<'_>);
-shared_methods!(BytesMethods, Bytes, Buffer, ByteNeedle);
-shared_methods!(ByteArrayMethods, ByteArray, Buffer, ByteNeedle);
+shared_methods!(StrMethods, Str, Text<'_>);
+shared_methods!(BytesMethods, Bytes, Buffer);
+shared_methods!(ByteArrayMethods, ByteArray, Buffer);

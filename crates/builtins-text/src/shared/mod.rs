@@ -1,6 +1,6 @@
 //! What `str`, `bytes` and `bytearray` have in common, written once for all three.
 //!
-//! Invariant: every argument is converted before the receiver is read, as a conversion can resize a `bytearray`.
+//! Invariant: converting an argument can resize a `bytearray`, so that comes before it is read or while it is held.
 
 mod methods;
 mod operations;

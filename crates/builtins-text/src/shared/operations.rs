@@ -2,7 +2,6 @@
 //!
 //! Invariant: a result is an exact instance, and is the receiver itself only if that is immutable.
 
-use krait_object::native::Parameter;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, Slice};
 use krait_text::edit::{self, Justify};
@@ -38,38 +37,40 @@ impl Window {
     }
 }
 
-/// What `bytes` can be searched for: other bytes, or one given as a number.
-pub enum ByteNeedle {
-    One(u8),
-    Many(Buffer),
-}
-
-impl View for ByteNeedle {
-    #[inline]
-    fn view(&self) -> Text<'_> {
-        match self {
-            Self::One(byte) => Text::Latin1(std::slice::from_ref(byte)),
-            Self::Many(bytes) => bytes.view(),
+/// Runs a search on the window, giving it the window's start, its text and the needle. Bytes can be searched for a
+/// number too.
+#[inline]
+pub fn examine<T: Stringlike>(
+    this: &T,
+    needle: &Obj,
+    window: Window,
+    method: &str,
+    search: impl Fn(usize, Text<'_>, Text<'_>) -> Option<usize>,
+) -> PyResult<Option<usize>> {
+    let contents = this.contents();
+    let run = |needle: Text<'_>| window.of(contents.view()).and_then(|(start, text)| search(start, text, needle));
+    let actual =
+        || if needle.is_none() && T::ALPHABET == Alphabet::Unicode { "None".to_owned() } else { needle.class().name() };
+    Ok(match T::ALPHABET {
+        Alphabet::Unicode if let Some(string) = needle.cast::<Str>() => run(string.text()),
+        Alphabet::Unicode => return Err(type_error!("{method}() argument 1 must be str, not {}", actual())),
+        Alphabet::Ascii if let Some(bytes) = Buffer::find(needle)? => run(bytes.view()),
+        Alphabet::Ascii if needle.has_index() => run(Text::Latin1(&[needle.parse::<Byte>()?.0])),
+        Alphabet::Ascii => {
+            return Err(type_error!("argument should be integer or bytes-like object, not '{}'", actual()));
         }
-    }
+    })
 }
-
-impl FromArg<'_> for ByteNeedle {
-    #[inline]
-    fn from_arg(value: &Obj, _: Parameter) -> PyResult<Self> {
-        match Buffer::find(value)? {
-            Some(bytes) => Ok(Self::Many(bytes)),
-            None if value.has_index() => Ok(Self::One(value.parse::<Byte>()?.0)),
-            None => Err(type_error!("argument should be integer or bytes-like object, not '{}'", value.class().name())),
-        }
-    }
-}
-
-type Search = fn(Text<'_>, Text<'_>) -> Option<usize>;
 
 #[inline]
-pub fn locate<T: Stringlike>(this: &T, needle: &impl View, window: Window, search: Search) -> Option<usize> {
-    window.of(this.contents().view()).and_then(|(start, text)| Some(start + search(text, needle.view())?))
+pub fn locate<T: Stringlike>(
+    this: &T,
+    needle: &Obj,
+    window: Window,
+    method: &str,
+    search: impl Fn(Text<'_>, Text<'_>) -> Option<usize>,
+) -> PyResult<Option<usize>> {
+    examine(this, needle, window, method, |start, text, needle| Some(start + search(text, needle)?))
 }
 
 pub fn not_found<T: Stringlike>() -> Exc {
@@ -125,13 +126,14 @@ pub fn split<T: Stringlike>(
     count: isize,
     from_end: bool,
 ) -> PyResult<Ref<List>> {
+    let contents = this.contents();
     let separator = separator.map(|separator| match T::ALPHABET {
         Alphabet::Unicode if !separator.is_a::<Str>() => {
             Err(type_error!("must be str or None, not {}", separator.class().name()))
         }
         _ => separator.parse::<T::Operand<'_>>(),
     });
-    let (separator, contents) = (separator.transpose()?, this.contents());
+    let separator = separator.transpose()?;
     let (text, limit) = (contents.view(), limit(count));
     let mut items = match (separator.as_ref().map(View::view), from_end) {
         (Some(separator), _) if separator.is_empty() => Err(value_error!("empty separator")),

@@ -2,6 +2,7 @@
 
 pub mod translate;
 
+use krait_object::native::Members;
 use krait_object::prelude::*;
 use krait_object::types::Buffer;
 use krait_text::format::{Spec, format_str};
@@ -10,24 +11,36 @@ use krait_text::{Alphabet, Recase, search, unicode};
 use crate::shared::{self, CStr, Subscript, part};
 use crate::{codecs, formatting, iterators};
 
-#[py_methods(Str)]
-impl Slots {
-    fn __new__(
-        class: &Type,
+#[py_functions]
+impl Conversion {
+    fn str(
         #[arg(named)] object: Option<&Obj>,
         encoding: Option<CStr<'_>>,
         errors: Option<CStr<'_>>,
     ) -> PyResult<Ref<Str>> {
-        let string = match object {
-            None => Str::empty(),
-            Some(object) if encoding.is_none() && errors.is_none() => object.str()?,
-            Some(object) if object.is_a::<Str>() => return Err(type_error!("decoding str is not supported")),
+        match object {
+            None => Ok(Str::empty()),
+            Some(object) if encoding.is_none() && errors.is_none() => object.str(),
+            Some(object) if object.is_a::<Str>() => Err(type_error!("decoding str is not supported")),
             Some(object) => {
                 let refuse =
                     |_| type_error!("decoding to str: need a bytes-like object, {} found", object.class().name());
-                let (encoding, errors) = codecs::with_defaults(encoding, errors);
-                codecs::decode(&Buffer::of(object).map_err(refuse)?, encoding, errors)?
+                let (encoding, errors) = codecs::with_defaults(encoding, errors)?;
+                codecs::decode(&Buffer::of(object).map_err(refuse)?, encoding, errors)
             }
+        }
+    }
+}
+
+#[py_methods(Str)]
+impl Slots {
+    fn __new__(class: &Type, args: Args<'_>) -> PyResult<Ref<Str>> {
+        let string = match (args.all(), args.names(), Conversion::MEMBERS[0].function()) {
+            ([object], None, _) => object.str()?,
+            (values @ [_, _, _, _, ..], None, _) => {
+                return Err(type_error!("str expected at most 3 arguments, got {}", values.len()));
+            }
+            (.., convert) => convert.map_or(Ok(none()), |convert| convert(class.as_obj(), args))?.parse()?,
         };
         if class.is_exactly::<Str>() { Ok(string) } else { Str::new_of(class, string.text()) }
     }
@@ -129,7 +142,7 @@ impl Methods {
         #[arg(named)] encoding: Option<CStr<'_>>,
         errors: Option<CStr<'_>>,
     ) -> PyResult<Ref<Bytes>> {
-        let (encoding, errors) = codecs::with_defaults(encoding, errors);
+        let (encoding, errors) = codecs::with_defaults(encoding, errors)?;
         codecs::encode(this, encoding, errors)
     }
 

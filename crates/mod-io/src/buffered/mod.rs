@@ -6,6 +6,7 @@ mod state;
 mod turn;
 mod writing;
 
+use krait_object::native::strict_bool;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, BufferMut};
 pub use pair::BufferedRWPair;
@@ -141,8 +142,8 @@ macro_rules! buffered_class {
             }
 
             #[py(setter, name = "_finalizing")]
-            fn set_finalizing(&self, value: bool) {
-                self.state.finalizing.set(value);
+            fn set_finalizing(&self, value: Option<&Obj>) -> PyResult<()> {
+                strict_bool(value).map(|value| self.state.finalizing.set(value))
             }
 
             $(

@@ -25,7 +25,7 @@ pub struct Buffered {
     pub(super) unwritten: ByteStore,
     /// Where the raw stream stands, if that is known without asking.
     raw_position: Cell<Option<i64>>,
-    pub(super) turns: Turns,
+    turns: Turns,
 }
 
 /// A view of `bytes[start..]`, to pass to a raw stream.

@@ -19,14 +19,29 @@ static HANDED_OVER: Condvar = Condvar::new();
 pub struct Turns {
     holder: Cell<usize>,
     waiting: RefCell<VecDeque<usize>>,
+    /// The holder may take the turn once more.
+    lent: Cell<bool>,
 }
 
 /// The right to use the stream.
-pub struct Turn<'a>(&'a Turns);
+pub struct Turn<'a> {
+    turns: &'a Turns,
+    is_nested: bool,
+}
+
+impl Turn<'_> {
+    /// Lets `work` use the stream without any other thread getting in between.
+    pub fn lend<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.turns.lent.set(true);
+        let result = work();
+        self.turns.lent.set(false);
+        result
+    }
+}
 
 impl Turns {
     #[inline]
-    pub fn is_free(&self) -> bool {
+    fn is_free(&self) -> bool {
         self.holder.get() == 0
     }
 
@@ -36,10 +51,10 @@ impl Turns {
         let me = std::ptr::from_ref(thread()).addr();
         match self.holder.get() {
             0 => self.holder.set(me),
-            holder if holder == me => return None,
+            holder if holder == me => return self.lent.take().then(|| Turn { turns: self, is_nested: true }),
             _ => self.wait(me),
         }
-        Some(Turn(self))
+        Some(Turn { turns: self, is_nested: false })
     }
 
     #[cold]
@@ -73,6 +88,6 @@ impl Turns {
 impl Drop for Turn<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.hand_over();
+        if self.is_nested { self.turns.lent.set(true) } else { self.turns.hand_over() }
     }
 }

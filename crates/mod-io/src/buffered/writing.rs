@@ -89,12 +89,12 @@ impl Buffered {
     }
 
     pub fn close(&self, this: &Obj) -> PyResult<Obj> {
-        drop(self.take_turn(this)?);
+        let turn = self.take_turn(this)?;
         if self.is_closed()? {
             return Ok(none());
         }
-        let closed = close_wrapper(this, &self.raw()?, self.finalizing.get());
-        let _turn = self.take_turn(this)?;
+        let raw = self.raw()?;
+        let closed = turn.lend(|| close_wrapper(this, &raw, self.finalizing.get()));
         self.discard().and(closed)
     }
 }

@@ -65,6 +65,18 @@ impl NewlineDecoder {
         Ok(text)
     }
 
+    /// What `getstate` returns, checked.
+    pub fn state(&self) -> PyResult<(Ref<Bytes>, u64)> {
+        let (undecoded, flags) = self.getstate()?;
+        let refuse = |other: Obj| {
+            type_error!(
+                "illegal decoder state: the first item should be a bytes object, not '{}'",
+                other.class().name()
+            )
+        };
+        Ok((undecoded.downcast().map_err(refuse)?, flags))
+    }
+
     /// Returns to a state in which no bytes are waiting.
     pub fn restore(&self, flags: u64) -> PyResult<()> {
         self.setstate(&(Bytes::new(b""), flags).into_obj())

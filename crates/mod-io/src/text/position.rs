@@ -51,8 +51,8 @@ fn feed(decoder: &NewlineDecoder, input: &[u8], is_final: bool) -> PyResult<usiz
 
 /// The decoder's flags, if it has no bytes waiting.
 fn settled_flags(decoder: &NewlineDecoder) -> PyResult<Option<u32>> {
-    let (undecoded, flags) = decoder.getstate()?;
-    Ok(undecoded.parse::<&Bytes>()?.is_empty().then_some(flags as u32))
+    let (undecoded, flags) = decoder.state()?;
+    Ok(undecoded.is_empty().then_some(flags as u32))
 }
 
 /// The cookie for the point `chars` characters into `input`, which `origin` leads to. This changes the decoder.

@@ -9,7 +9,6 @@ use krait_object::types::Buffer;
 use super::{Newline, NewlineDecoder, TextIOWrapper};
 use crate::support::{call_retrying, unsupported};
 
-/// Text that has been decoded but not all handed out, and where it came from.
 impl TextIOWrapper {
     pub(super) fn decoder(&self) -> PyResult<Ref<NewlineDecoder>> {
         self.decoder.get().map_or_else(|| unsupported("not readable"), Ok)
@@ -43,7 +42,7 @@ impl TextIOWrapper {
     /// Decodes another chunk of at least `size` bytes, if they are there, and says whether there may be more.
     fn decode_chunk(&self, size: usize) -> PyResult<bool> {
         let decoder = self.decoder()?;
-        let state = self.telling.get().then(|| decoder.getstate()).transpose()?;
+        let state = self.telling.get().then(|| decoder.state()).transpose()?;
         let method = if self.has_read1.get() { name!("read1") } else { name!("read") };
         let input = call_retrying(&self.stream()?, method, &[size.max(self.chunk_size.get()).into_obj()])?;
         let bytes = Buffer::of(&input).map_err(|_| {
@@ -56,12 +55,6 @@ impl TextIOWrapper {
         let more = !bytes.is_empty() || !text.is_empty();
         self.set_decoded(Some(text));
         if let Some((undecoded, flags)) = state {
-            let undecoded = undecoded.cast::<Bytes>().ok_or_else(|| {
-                type_error!(
-                    "illegal decoder state: the first item should be a bytes object, not '{}'",
-                    undecoded.class().name()
-                )
-            })?;
             let whole = input.exact().filter(|_| undecoded.is_empty()).cloned();
             self.set_snapshot(flags, whole.unwrap_or_else(|| Bytes::new(&[undecoded.as_slice(), &bytes].concat())));
         }

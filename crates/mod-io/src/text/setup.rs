@@ -26,15 +26,9 @@ pub struct Settings<'a> {
     pub write_through: bool,
 }
 
-/// Whether a field of `sys.flags` is set.
-fn flag(name: &Ref<Str>) -> PyResult<bool> {
-    let value = interpreter().sys.get_name(name!("flags")).map(|flags| flags.find_attr(name)).transpose()?;
-    value.flatten().map_or(Ok(false), |value| value.is_true())
-}
-
 /// The encoding to use when none is given. Issues the warning that `-X warn_default_encoding` asks for.
 pub fn implied_encoding(stack_level: i32) -> PyResult<&'static str> {
-    if flag(name!("warn_default_encoding"))? {
+    if interpreter().flag(name!("warn_default_encoding"))? {
         let arguments = [
             "'encoding' argument not specified".into_obj(),
             exc::EncodingWarning.class().to_obj(),
@@ -42,7 +36,7 @@ pub fn implied_encoding(stack_level: i32) -> PyResult<&'static str> {
         ];
         interpreter().import_from("_warnings", name!("warn"))?.call(&arguments)?;
     }
-    Ok(if flag(name!("utf8_mode"))? { "utf-8" } else { "locale" })
+    Ok(if interpreter().flag(name!("utf8_mode"))? { "utf-8" } else { "locale" })
 }
 
 pub(super) fn parse_newline(newline: Option<&str>) -> PyResult<Newline> {
@@ -67,7 +61,7 @@ impl TextIOWrapper {
             None => implied_encoding(1)?,
         };
         let errors = settings.errors.unwrap_or("strict");
-        if settings.errors.is_some() && flag(name!("dev_mode"))? {
+        if settings.errors.is_some() && interpreter().flag(name!("dev_mode"))? {
             krait_builtins_text::codecs::lookup_error(errors)?;
         }
         self.set_codec(buffer, resolve_encoding(encoding), Str::new(errors), parse_newline(settings.newline)?)?;

@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use krait_builtins_text::CStr;
 use krait_builtins_text::codecs::encode_with;
+use krait_object::native::strict_bool;
 use krait_object::prelude::*;
 use krait_object::types::ByteStore;
 use krait_text::search;
@@ -132,7 +133,7 @@ impl TextIOWrapper {
     /// Flushes the stream and changes its settings. Those for decoding are fixed once it has been read.
     fn reconfigure(
         this: &Ref<Self>,
-        #[arg(keyword, none)] encoding: Option<CStr<'_>>,
+        #[arg(keyword, none)] encoding: Option<&str>,
         #[arg(none)] errors: Option<CStr<'_>>,
         newline: Option<&Obj>,
         #[arg(none)] line_buffering: Option<i64>,
@@ -148,8 +149,7 @@ impl TextIOWrapper {
         if recodes {
             let kept = |field: &Field<Option<Ref<Str>>>| field.get().unwrap_or_else(Str::empty);
             let errors = text_of(errors).or(encoding.and(Some("strict"))).map_or_else(|| kept(&this.errors), Str::new);
-            let (buffer, encoding) =
-                (this.stream()?, text_of(encoding).map_or_else(|| kept(&this.encoding), resolve_encoding));
+            let (buffer, encoding) = (this.stream()?, encoding.map_or_else(|| kept(&this.encoding), resolve_encoding));
             this.set_codec(&buffer, encoding, errors, newline)?;
             this.skip_mark_unless_at_start(&buffer)?;
         }
@@ -211,7 +211,10 @@ impl TextIOWrapper {
             buffer.call_method(name!("flush"), &[])?;
         }
         if let Some(decoder) = self.decoder.get() {
-            self.forget_input();
+            // Without snapshots the stream is a pair of pipes, and writing one leaves the other alone.
+            if self.snapshot.is_some() {
+                self.forget_input();
+            }
             decoder.restart()?;
         }
         Ok(text.len())
@@ -237,7 +240,7 @@ impl TextIOWrapper {
 
     /// Flushes and closes the stream, unless it is closed already.
     fn close(this: &Ref<Self>) -> PyResult<Obj> {
-        if this.closed()?.is_true()? {
+        if this.closed()?.is_true()? || this.inner.is_detached() {
             Ok(none())
         } else {
             close_wrapper(this.as_obj(), &this.stream()?, this.finalizing.get())
@@ -336,7 +339,11 @@ impl TextIOWrapper {
     #[py(setter, name = "_CHUNK_SIZE")]
     fn set_chunk_size(&self, size: Option<&Obj>) -> PyResult<()> {
         self.stream()?;
-        let size = size.ok_or_else(|| error!(AttributeError, "cannot delete attribute"))?.to_size(&exc::ValueError)?;
+        let size = size
+            .ok_or_else(|| {
+                error!(AttributeError, "attribute '_CHUNK_SIZE' of '_io.TextIOWrapper' objects cannot be deleted")
+            })?
+            .to_size(&exc::ValueError)?;
         if size <= 0 {
             return Err(value_error!("a strictly positive integer is required"));
         }
@@ -350,7 +357,7 @@ impl TextIOWrapper {
     }
 
     #[py(setter, name = "_finalizing")]
-    fn set_finalizing(&self, value: bool) {
-        self.finalizing.set(value);
+    fn set_finalizing(&self, value: Option<&Obj>) -> PyResult<()> {
+        strict_bool(value).map(|value| self.finalizing.set(value))
     }
 }

@@ -214,7 +214,10 @@ impl Writer<'_> {
             }
             None if self.encoder.skip_keys => return Ok(false),
             None => {
-                return Err(type_error!("keys must be str, int, float, bool or None, not {}", key.class().short_name()));
+                return Err(type_error!(
+                    "keys must be str, int, float, bool or None, not {}",
+                    key.class().short_name()
+                ));
             }
         };
         self.begin_item(index)?;

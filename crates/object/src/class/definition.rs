@@ -63,6 +63,7 @@ pub struct ClassDef {
     pub reserve: usize,
     pub dealloc: unsafe extern "C" fn(*mut Header),
     /// Names, separated by spaces, of object fields after the base's. They read as `None` when unset.
+    /// A name that starts with `-` gets no descriptor.
     pub fields: &'static str,
     pub members: &'static [Member],
 }
@@ -203,7 +204,7 @@ impl StaticType {
         }
         let fields = self.definition.fields.split_whitespace();
         let first = class.basic_size() - 8 * fields.clone().count();
-        for (offset, name) in (first..).step_by(8).zip(fields) {
+        for (offset, name) in (first..).step_by(8).zip(fields).filter(|(_, name)| !name.starts_with('-')) {
             dict.set_str(name, descriptors::MemberDescriptor::new(class, Str::intern(name), offset, true))?;
         }
         if class.slots().hash().is_none() {

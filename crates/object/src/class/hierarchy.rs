@@ -246,7 +246,8 @@ impl Type {
         };
         adopt(base, bases);
         let result = family.iter().try_for_each(|(_, class)| class.refresh_mro());
-        if result.is_err() {
+        // A custom `mro` may have assigned other bases meanwhile, and those stay.
+        if result.is_err() && self.bases().as_obj().is(bases.as_obj()) {
             base.pin();
             adopt(old_base, &old_bases);
             family.iter().for_each(|(mro, class)| class.mro.set(mro.clone()));

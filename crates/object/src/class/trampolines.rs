@@ -66,7 +66,13 @@ fn bool(this: &Obj) -> PyResult<bool> {
 
 fn compare(this: &Obj, other: &Obj, op: CompareOp) -> PyResult<Obj> {
     match this.class().lookup(op.method_name()) {
-        Some(method) => call_descriptor(&method, this, Args::one(other)),
+        Some(method) if method.class().has(super::flags::METHOD_DESCRIPTOR) => {
+            call_with_first(&method, this, Args::one(other))
+        }
+        Some(attribute) => match attribute.bind(Some(this), this.class()) {
+            Err(error) if error.matches(&exc::AttributeError) => Ok(not_implemented()),
+            method => method?.call1(other),
+        },
         None => Ok(not_implemented()),
     }
 }

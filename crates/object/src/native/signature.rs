@@ -217,3 +217,9 @@ pub fn present(value: Option<&Obj>) -> &Obj {
 pub fn not_deleted<'a>(value: Option<&'a Obj>, name: &str) -> PyResult<&'a Obj> {
     value.ok_or_else(|| type_error!("cannot delete {name} attribute"))
 }
+
+/// The value for an attribute that holds a C boolean.
+pub fn strict_bool(value: Option<&Obj>) -> PyResult<bool> {
+    let value = value.ok_or_else(|| type_error!("can't delete numeric/char attribute"))?;
+    value.as_bool().ok_or_else(|| type_error!("attribute value type must be bool"))
+}

@@ -153,6 +153,12 @@ impl Interpreter {
         self.original_builtins.get_name(name)
     }
 
+    /// Whether a field of `sys.flags` is set.
+    pub fn flag(&self, name: &Ref<Str>) -> PyResult<bool> {
+        let value = self.sys.get_name(name!("flags")).map(|flags| flags.find_attr(name)).transpose()?;
+        value.flatten().map_or(Ok(false), |value| value.is_true())
+    }
+
     /// `warnings.warn`, blaming the innermost Python frame.
     pub fn warn(&self, category: &'static ExceptionClass, message: &str) -> PyResult<()> {
         self.import_from("_warnings", name!("warn"))?.call2(&message.into_obj(), category.class().as_obj()).map(drop)

@@ -9,7 +9,8 @@ use std::ops::{Deref, Range};
 
 use crate::prelude::*;
 
-/// A mutable sequence of integers from 0 to 255.
+/// bytearray(source) makes a mutable sequence of integers from 0 to 255: from such integers, from a bytes-like
+/// object, from a string and an encoding, or from a number of zeros.
 #[py_class("bytearray", subclassable, no_methods, flags = flags::MATCH_SELF)]
 #[derive(Default)]
 pub struct ByteArray(pub ByteStore);
@@ -176,6 +177,9 @@ impl ByteStore {
     pub fn splice(&self, range: Range<usize>, bytes: &[u8]) -> PyResult<()> {
         let old = self.len();
         assert!(range.start <= range.end && range.end <= old);
+        if range.start == old {
+            return self.extend(bytes);
+        }
         let length = old - range.len() + bytes.len();
         if length != old {
             self.check_resizable()?;

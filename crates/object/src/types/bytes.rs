@@ -7,7 +7,8 @@ use crate::memory::alloc::{self, check_layout, object_size, start_instance, star
 use crate::prelude::*;
 use crate::value::Header;
 
-/// An immutable sequence of integers from 0 to 255.
+/// bytes(source) makes an immutable sequence of integers from 0 to 255: from such integers, from a bytes-like object,
+/// from a string and an encoding, or from a number of zeros.
 #[py_class("bytes", subclassable, no_methods, flags = flags::BYTES | flags::HAS_TAIL | flags::MATCH_SELF)]
 pub struct Bytes {
     length: usize,

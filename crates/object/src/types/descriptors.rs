@@ -3,7 +3,7 @@
 //! Invariant: a descriptor checks that its receiver is an instance of its owner before using it.
 
 use crate::class::attributes::Attributes;
-use crate::class::{Slot, SlotFn};
+use crate::class::{Slot, SlotFn, flags};
 use crate::memory::weak::WeakLink;
 use crate::native::{Getter, Member, MemberKind, NativeFn, Setter};
 use crate::prelude::*;
@@ -191,8 +191,10 @@ impl SlotWrapper {
             }
             (function, operands) => {
                 let expected = match function {
+                    SlotFn::Get(_) => "1 or 2 arguments",
+                    SlotFn::Ternary(_) if matches!(self.slot, Slot::Pow | Slot::RPow) => "1 or 2 arguments",
                     SlotFn::Ternary(_) => "2 arguments",
-                    SlotFn::Binary(_) | SlotFn::Get(_) | SlotFn::Contains(_) | SlotFn::Compare(_) => "1 argument",
+                    SlotFn::Binary(_) | SlotFn::Contains(_) | SlotFn::Compare(_) => "1 argument",
                     _ => "0 arguments",
                 };
                 Err(type_error!("expected {expected}, got {}", operands.len()))
@@ -288,13 +290,23 @@ pub(crate) fn dict_descriptor(owner: &Type) -> Obj {
     fn attributes(instance: &Obj) -> PyResult<&Attributes> {
         Attributes::of_object(instance).ok_or_else(|| error!(AttributeError, "This object has no __dict__"))
     }
+    let getter: Getter = |instance| match Type::class().lookup(name!("__dict__")).filter(|_| instance.is_a::<Type>()) {
+        Some(of_classes) => of_classes.bind(Some(instance), instance.class()),
+        None => Ok(attributes(instance)?.dict().into()),
+    };
     let setter: Setter = |instance, value| {
+        if instance.is_a::<Type>() || instance.is_a::<Module>() {
+            return Err(error!(AttributeError, "readonly attribute"));
+        }
+        if value.is_none() && instance.class().layout_owner().has(flags::HAS_DICT) {
+            return Err(type_error!("cannot delete __dict__"));
+        }
         let not_dict =
             |value: &Obj| type_error!("__dict__ must be set to a dictionary, not a '{}'", value.class().name());
         let dict = value.map(|value| value.cast::<Dict>().cloned().ok_or_else(|| not_dict(value))).transpose()?;
         attributes(instance).map(|attributes| attributes.set_dict(dict))
     };
-    GetSetDescriptor::create(owner, "__dict__", None, |instance| Ok(attributes(instance)?.dict().into()), Some(setter))
+    GetSetDescriptor::create(owner, "__dict__", None, getter, Some(setter))
 }
 
 pub(crate) fn weakref_descriptor(owner: &Type) -> Obj {

@@ -23,7 +23,7 @@ macro_rules! exception_classes {
 }
 
 exception_classes! {
-    BaseExceptionGroup(BaseException) "message exceptions" "Several exceptions raised together."
+    BaseExceptionGroup(BaseException) "-message -exceptions -repr" "Several exceptions raised together."
     GeneratorExit(BaseException) "" "Raised in a generator when it is closed."
     KeyboardInterrupt(BaseException) "" "The user pressed the interrupt key."
     SystemExit(BaseException) "code" "Asks the interpreter to exit."
@@ -44,7 +44,7 @@ exception_classes! {
     MemoryError(Exception) "" "There is not enough memory."
     NameError(Exception) "name" "A name is not defined."
     UnboundLocalError(NameError) "" "A local variable has no value."
-    OSError(Exception) "errno strerror filename filename2 _written" "A call to the operating system failed."
+    OSError(Exception) "errno strerror filename filename2 -written" "A call to the operating system failed."
     BlockingIOError(OSError) "" "The operation would have to wait."
     ChildProcessError(OSError) "" "An operation on a child process failed."
     ConnectionError(OSError) "" "The base of errors about connections."

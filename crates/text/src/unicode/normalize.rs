@@ -53,7 +53,7 @@ pub fn is_normalized(text: Text<'_>, form: Form, version: Version) -> bool {
 pub fn normalize(text: Text<'_>, form: Form, version: Version) -> Option<TextBuf> {
     let mut last_class = 0;
     let is_settled = |c| {
-        let record = version.record(c);
+        let record = Version::Current.record(c);
         let in_order = record.combining() == 0 || record.combining() >= last_class;
         last_class = record.combining();
         in_order && !record.changes_under(form) && !(form.composes() && record.follows())
@@ -66,7 +66,7 @@ pub fn normalize(text: Text<'_>, form: Form, version: Version) -> Option<TextBuf
     let class = |c: &u32| Version::Current.record(*c).combining();
     chars.split_mut(|c| class(c) == 0).for_each(|marks| marks.sort_by_key(class));
     if form.composes() {
-        compose(&mut chars, version);
+        compose(&mut chars);
     }
     Some(Text::Ucs4(&chars).into())
 }
@@ -82,7 +82,7 @@ fn decompose(out: &mut Vec<u32>, c: u32, compatibility: bool, version: Version) 
     }
 }
 
-fn compose(chars: &mut Vec<u32>, version: Version) {
+fn compose(chars: &mut Vec<u32>) {
     let mut starter = None;
     let mut last_class = 0;
     let mut len = 0;
@@ -92,7 +92,7 @@ fn compose(chars: &mut Vec<u32>, version: Version) {
         if let Some(starter) = starter
             && record.follows()
             && (starter + 1 == len || last_class < record.combining())
-            && let Some(composite) = composite(chars[starter], c).filter(|&c| version.record(c).is_assigned())
+            && let Some(composite) = composite(chars[starter], c)
         {
             chars[starter] = composite;
             continue;
