@@ -1,10 +1,11 @@
-//! The modules that are part of the interpreter itself: `sys`, `_imp` and `_signal`.
+//! The modules that are part of the interpreter itself: `sys`, `_imp`, `_signal` and `faulthandler`.
 #![allow(clippy::new_ret_no_self)]
 
+mod fault_handler;
 pub mod imp;
 pub mod signal;
 pub mod sys;
 
 use krait_object::prelude::*;
 
-pub static MODULES: &[ModuleDef] = &[imp::MODULE, signal::MODULE];
+pub static MODULES: &[ModuleDef] = &[fault_handler::MODULE, imp::MODULE, signal::MODULE];

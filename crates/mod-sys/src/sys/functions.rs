@@ -64,6 +64,19 @@ impl Functions {
         Ok(frames)
     }
 
+    /// Return the exception that each thread is handling, or None, by the thread's identifier.
+    fn _current_exceptions() -> PyResult<Ref<Dict>> {
+        let (exceptions, mut found) = (Dict::new(), Vec::new());
+        interpreter().each_thread(|thread| found.push((thread.ident.get(), thread.handled.get())));
+        found.into_iter().try_for_each(|(ident, handled)| exceptions.set(ident.into_obj(), handled.into_obj()))?;
+        Ok(exceptions)
+    }
+
+    /// Call a function with a tuple of arguments, as a debugger does from a trace function.
+    fn call_tracing(func: &Obj, args: &Tuple) -> PyResult<Obj> {
+        func.call(args)
+    }
+
     /// Return how many references an object has, counting the argument only if it is a temporary.
     fn getrefcount(object: &Obj) -> u32 {
         object.reference_count().unwrap_or(3 << 30)
