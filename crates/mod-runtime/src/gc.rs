@@ -167,7 +167,20 @@ impl Functions {
     /// The objects that these refer to directly.
     fn get_referents(objs: &[Obj]) -> Vec<Obj> {
         let mut referents = Vec::new();
-        objs.iter().for_each(|object| trace_object(object, &mut |referent| referents.push(referent.clone())));
+        for object in objs {
+            // Tracing skips the values that are held in a word, which a program expects to find in a container.
+            match (object.exact::<List>(), object.exact::<Tuple>(), object.exact::<Dict>()) {
+                (Some(list), ..) => referents.extend(list.iter()),
+                (_, Some(tuple), _) => referents.extend_from_slice(tuple),
+                (.., Some(dict)) => {
+                    let names_only = dict.entries().all(|(key, _)| key.exact::<Str>().is_some());
+                    referents.extend(
+                        dict.entries().flat_map(|(key, value)| [value].into_iter().chain((!names_only).then_some(key))),
+                    );
+                }
+                _ => trace_object(object, &mut |referent| referents.push(referent.clone())),
+            }
+        }
         referents
     }
 

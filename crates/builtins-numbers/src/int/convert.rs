@@ -3,7 +3,7 @@
 //! Invariant: decimal conversion, in either direction, honours `sys.get_int_max_str_digits()`.
 
 use krait_numeric::int::big::has_more_digits_than;
-use krait_numeric::int::parse::{ParseError, parse};
+use krait_numeric::int::parse::{ParseError, parse, parse_short_decimal};
 use krait_numeric::ops::UnsignedAbs;
 use krait_object::prelude::*;
 use krait_text::format::small_digits;
@@ -69,6 +69,9 @@ pub fn from_literal(source: &Obj, base: u32) -> Option<PyResult<Obj>> {
 pub fn to_int(value: &Obj) -> PyResult<Obj> {
     if let Some(float) = value.exact_float() {
         return truncate(float);
+    }
+    if let Some(short) = value.exact::<Str>().and_then(|string| parse_short_decimal(string.as_ascii()?.as_bytes())) {
+        return Ok(Obj::int(short));
     }
     let class = value.class();
     match class.slots().int() {

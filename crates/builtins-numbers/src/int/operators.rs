@@ -24,18 +24,34 @@ fn tiered<W: IntoObj, B: IntoObj>(
     }
 }
 
+/// The operand of `&`, if it is a mask of at most 64 bits: how hashes and generators wrap their arithmetic.
+#[inline]
+fn word_mask(value: IntView<'_>) -> Option<u64> {
+    match value {
+        IntView::Small(small) => small.try_into().ok(),
+        IntView::Big(big) => big.try_into().ok(),
+    }
+}
+
+fn and(a: IntView<'_>, b: IntView<'_>) -> PyResult<Obj> {
+    match (a, word_mask(b)) {
+        (IntView::Big(a), Some(mask)) => Ok((big::low_bits(a) & mask).into_obj()),
+        _ => tiered(|a, b| Some(a & b), |a, b| Ok(a & b))(a, b),
+    }
+}
+
 operators! {
     Int, IntOperators, operand:
     __add__ __radd__ = tiered(i64::checked_add, |a, b| Ok(a + b));
     __sub__ __rsub__ = tiered(i64::checked_sub, |a, b| Ok(a - b));
-    __mul__ __rmul__ = tiered(i64::checked_mul, big::mul);
+    __mul__ __rmul__ = tiered(|a, b| Some(i128::from(a) * i128::from(b)), big::mul);
     __floordiv__ __rfloordiv__ = tiered(int::floor_div, big::floor_div);
     __mod__ __rmod__ = tiered(int::floor_mod, big::floor_mod);
     __divmod__ __rdivmod__ = tiered(|a, b| int::floor_div(a, b).zip(int::floor_mod(a, b)), big::div_mod);
     __truediv__ __rtruediv__ = tiered(int::true_div, big::true_div);
     __lshift__ __rlshift__ = tiered(int::shift_left, big::shift_left);
     __rshift__ __rrshift__ = tiered(int::shift_right, big::shift_right);
-    __and__ __rand__ = tiered(|a, b| Some(a & b), |a, b| Ok(a & b));
+    __and__ __rand__ = and;
     __or__ __ror__ = tiered(|a, b| Some(a | b), |a, b| Ok(a | b));
     __xor__ __rxor__ = tiered(|a, b| Some(a ^ b), |a, b| Ok(a ^ b));
 }

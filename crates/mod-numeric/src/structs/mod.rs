@@ -18,7 +18,8 @@ const CACHE_LIMIT: usize = 100;
 #[derive(Default)]
 struct State {
     error: OnceCell<Ref<Type>>,
-    cache: Dict,
+    /// By string, and by bytes: one dict would compare the two, which can warn.
+    caches: [Dict; 2],
 }
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
@@ -48,7 +49,7 @@ struct Struct {
 
 impl Struct {
     fn cached(format: &Obj) -> PyResult<Ref<Self>> {
-        let cache = &interpreter().state::<State>().cache;
+        let cache = &interpreter().state::<State>().caches[usize::from(format.is_a::<Bytes>())];
         if let Some(Ok(known)) = cache.get(format)?.map(Obj::downcast) {
             return Ok(known);
         }
@@ -101,6 +102,11 @@ impl Struct {
 
     fn __repr__(this: &Ref<Self>) -> PyResult<String> {
         Ok(format!("{}({})", this.as_obj().class().short_name(), this.format()?.repr()?))
+    }
+
+    /// The size of the object in memory, in bytes.
+    fn __sizeof__(this: &Ref<Self>) -> PyResult<usize> {
+        Ok(this.as_obj().class().basic_size() + size_of::<Compiled>() + this.compiled()?.text.len())
     }
 
     /// The values, packed as bytes.
@@ -238,6 +244,6 @@ impl Functions {
 
     /// Forget the compiled formats.
     fn _clearcache() {
-        interpreter().state::<State>().cache.clear();
+        interpreter().state::<State>().caches.iter().for_each(Dict::clear);
     }
 }

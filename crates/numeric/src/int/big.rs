@@ -17,6 +17,7 @@ const MAX_BITS: f64 = (1_u64 << 35) as f64;
 const WORKING_COPIES: f64 = 4.0;
 
 /// Fails unless an integer of about this many bits can be computed.
+#[inline]
 pub(crate) fn check_size(bits: f64) -> Result<()> {
     if bits <= UNCHECKED_BITS {
         return Ok(());
@@ -31,6 +32,7 @@ pub fn is_negative(value: &IBig) -> bool {
 }
 
 /// The number of bits in the absolute value.
+#[inline]
 pub fn bit_length(value: &IBig) -> usize {
     let (_, words) = value.as_sign_words();
     words.last().map_or(0, |top| words.len() * 64 - top.leading_zeros() as usize)
@@ -42,6 +44,7 @@ pub fn bit_count(value: &IBig) -> usize {
 }
 
 /// The low 64 bits of the two's complement form.
+#[inline]
 pub fn low_bits(value: &IBig) -> u64 {
     let low = value.as_sign_words().1.first().copied().unwrap_or(0);
     if is_negative(value) { low.wrapping_neg() } else { low }
@@ -64,6 +67,7 @@ pub fn frexp(value: &IBig) -> (f64, usize) {
     if mantissa == 1.0 { (0.5, bits + 1) } else { (mantissa, bits) }
 }
 
+#[inline]
 pub fn mul(a: &IBig, b: &IBig) -> Result<IBig> {
     if a.is_zero() || b.is_zero() {
         return Ok(IBig::ZERO);

@@ -12,6 +12,13 @@ pub enum ParseError {
     TooManyDigits(usize),
 }
 
+/// The value of text that is nothing but a few decimal digits.
+#[inline]
+pub fn parse_short_decimal(text: &[u8]) -> Option<i64> {
+    let push = |value: i64, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + i64::from(byte - b'0'));
+    (1..=i64::MAX.ilog10() as usize).contains(&text.len()).then(|| text.iter().try_fold(0, push))?
+}
+
 /// Parses ASCII text in a base from 2 to 36, or 0 to go by its prefix. Bases that are not powers
 /// of two accept at most `max_digits` digits, unless that is 0.
 pub fn parse(text: &[u8], base: u32, max_digits: usize) -> Result<IBig, ParseError> {

@@ -39,7 +39,7 @@ conversions! {
     impl for u8 = |value| Obj::int(value.into());
     impl for usize = |value| (value as u64).into_obj();
     impl for u64 = |value| i64::try_from(value).map_or_else(|_| i128::from(value).into_obj(), Obj::int);
-    impl for i128 = |value| Obj::big_int(value.into());
+    impl for i128 = |value| i64::try_from(value).map_or_else(|_| Obj::big_int(value.into()), Obj::int);
     impl for IBig = |value| Obj::big_int(value);
     impl for krait_numeric::UBig = |value| Obj::big_int(value.into());
     impl for krait_numeric::complex::Complex = |value| Ref::new(crate::types::Complex { real: value.re, imag: value.im }).into();

@@ -101,7 +101,19 @@ impl Obj {
         if left.is_float() && right.is_float() {
             return Ok(op.apply(left.float(), right.float()));
         }
-        self.rich_compare(other, op)?.is_true()
+        self.order_by_first_number(other)
+            .map_or_else(|| self.rich_compare(other, op)?.is_true(), |order| Ok(op.holds(order)))
+    }
+
+    /// The order of two exact tuples whose first items are numbers that settle it, as in a priority queue.
+    #[inline]
+    fn order_by_first_number(&self, other: &Self) -> Option<Ordering> {
+        let (left, right) = (self.exact::<Tuple>()?.first()?, other.exact::<Tuple>()?.first()?);
+        let order = match left.small_int().zip(right.small_int()) {
+            Some((left, right)) => left.cmp(&right),
+            None => left.exact_float()?.partial_cmp(&right.exact_float()?)?,
+        };
+        order.is_ne().then_some(order)
     }
 
     /// Equality as containers test it: an object equals itself.

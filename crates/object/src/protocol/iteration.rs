@@ -87,6 +87,10 @@ impl Obj {
 
     /// `tuple(self)`.
     pub fn to_tuple(&self) -> PyResult<Ref<Tuple>> {
-        self.exact::<Tuple>().map_or_else(|| Ok(Tuple::from_vec(self.to_vec()?)), |tuple| Ok(tuple.clone()))
+        Ok(match (self.exact::<Tuple>(), self.exact::<List>()) {
+            (Some(tuple), _) => tuple.clone(),
+            (_, Some(list)) => Tuple::from_fn(list.len(), |index| list.get(index).unwrap_or_default()),
+            _ => Tuple::from_vec(self.to_vec()?),
+        })
     }
 }

@@ -55,7 +55,10 @@ fn dispatch(
         let method = |class: &Type| class.lookup(reflected.python_name()).map(|method| method.word());
         right.is_subclass(left) && method(right) != method(left)
     };
-    let right_first = right.has(crate::class::flags::HEAP_TYPE) && right.slots().has(reflected) && overrides();
+    // Among the builtin classes, only those that extend `dict` need to go first.
+    let right_first = right.has(crate::class::flags::HEAP_TYPE | crate::class::flags::DICT)
+        && right.slots().has(reflected)
+        && overrides();
     attempt(right_first)?.map_or_else(|| attempt(!right_first), |result| Ok(Some(result)))
 }
 
