@@ -220,7 +220,7 @@ fn expression(node: &Expr, wanted: Context) -> Checked {
             }
             NamedExpr { target: &Expr { kind: Name { ctx: Context::Store, .. }, .. }, value } => return load(value),
             NamedExpr { target: target @ &Expr { kind: Name { .. }, .. }, .. } => store(target)?,
-            NamedExpr { .. } => return Err(Invalid::Type("NamedExpr target isn't a Name".into())),
+            NamedExpr { .. } => return Err(Invalid::Type("NamedExpr target must be a Name".into())),
             BoolOp { values, .. } => ensure!(values.len() >= 2, "BoolOp with less than 2 values"),
             Lambda { args, body } => parameters(args).and_then(|()| load(body))?,
             Dict { keys, values } => {

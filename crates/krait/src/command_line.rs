@@ -26,7 +26,7 @@ const HELP: &str = "
 -V      print the version of Python (-VV: and of krait)
 -W arg  add a warnings filter; also PYTHONWARNINGS
 -x      skip the first line of the file
--X opt  set an option: dev, utf8, int_max_str_digits=N, pycache_prefix=PATH, warn_default_encoding
+-X opt  set an option: dev, utf8, int_max_str_digits=N, no_debug_ranges, pycache_prefix=PATH, warn_default_encoding
 file    run a script, or a folder or archive with a __main__.py
 -       read the program from standard input, as without a file
 

@@ -73,6 +73,16 @@ fn run_source(contents: &[u8], filename: Obj, loader: Option<&Ref<Str>>) -> PyRe
         )?;
     }
     if !loader.is_some_and(|loader| loader.eq_str("SourcelessFileLoader")) {
+        if let Some(end) = contents.iter().position(|&byte| byte == 0) {
+            let lines = || contents[..end].split(|&byte| byte == b'\n');
+            let place = (
+                filename,
+                lines().count(),
+                0,
+                lines().next_back().map(|line| String::from_utf8_lossy(line).into_owned()),
+            );
+            return Err(exc::SyntaxError.with_args(("source code cannot contain null bytes", place)));
+        }
         return execute(&compile_source(Bytes::new(contents).as_obj(), filename.parse()?, Mode::Exec)?);
     }
     let body = contents.strip_prefix(&krait_bytecode::MAGIC_NUMBER).and_then(|rest| rest.get(12..));

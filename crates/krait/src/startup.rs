@@ -92,6 +92,10 @@ fn locale_encoding(config: &Config) -> Option<String> {
 fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_hashes: bool) -> PyResult<()> {
     let (developing, no_bytecode) =
         (config.extended("dev", "PYTHONDEVMODE").is_some(), config.level('B', "PYTHONDONTWRITEBYTECODE").min(1));
+    interpreter()
+        .state::<krait_vm::NoDebugRanges>()
+        .0
+        .set(config.extended("no_debug_ranges", "PYTHONNODEBUGRANGES").is_some());
     if let Some(digits) = config.extended("int_max_str_digits", "PYTHONINTMAXSTRDIGITS") {
         sys.as_obj()
             .call_method(name!("set_int_max_str_digits"), &[Int::class().as_obj().call1(&digits.into_obj())?])?;

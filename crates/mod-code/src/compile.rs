@@ -55,7 +55,11 @@ pub(crate) fn compile_text(text: &str, filename: &Ref<Str>, options: &Options) -
 pub(crate) fn parse<'a>(arena: &'a Arena, text: &'a str, filename: &Ref<Str>, options: &Options) -> PyResult<Mod<'a>> {
     let mut warnings = Vec::new();
     let tree = krait_compiler::parse::parse(arena, text, options, &mut warnings);
-    Origin { filename, text: Some(text) }.report(warnings, tree)
+    // A module is read as if it ended in a line break.
+    let lacks_break =
+        (tree.is_err() || !warnings.is_empty()) && options.mode == Mode::Exec && !text.ends_with(['\n', '\r']);
+    let completed = lacks_break.then(|| format!("{text}\n"));
+    Origin { filename, text: Some(completed.as_deref().unwrap_or(text)) }.report(warnings, tree)
 }
 
 fn generate<'a>(arena: &'a Arena, tree: &Mod<'a>, filename: &Ref<Str>, options: &Options) -> PyResult<Ref<Code>> {

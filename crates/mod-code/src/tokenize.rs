@@ -60,7 +60,15 @@ impl TokenizerIter {
                     (error.line, error.column) = (tokenizer.lines_read() as i32, 0);
                     error.message = "unexpected EOF in multi-line statement".into();
                 }
-                Origin { filename: name!("<string>"), text: Some(&tokenizer.text) }.raise(&error)
+                if tokenizer.failure == Failure::Layout {
+                    error.text = tokenizer.text.lines().next_back().map(str::to_owned);
+                }
+                let exception = Origin { filename: name!("<string>"), text: Some(&tokenizer.text) }.raise(&error);
+                let unset = |name| exception.as_obj().set_attr(name, &none());
+                let mut ends = [name!("end_lineno"), name!("end_offset")]
+                    .into_iter()
+                    .filter(|_| tokenizer.failure == Failure::Layout);
+                ends.try_for_each(unset).err().unwrap_or(exception)
             })?;
             match token.kind {
                 _ if tokenizer.lenient => return Ok(token),
@@ -108,7 +116,6 @@ impl State {
         let text = if unplaced { "" } else { &tokenizer.text[start.min(own_length)..end.min(own_length)] };
         if is_break {
             self.counted = (0, 0);
-            
         }
         let lines = match self.lines.take().filter(|known| known.0 == (first, last)) {
             Some((_, lines)) => lines,

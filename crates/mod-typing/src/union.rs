@@ -129,6 +129,10 @@ impl Union {
         build(&substitute(this.as_obj(), &this.members, &this.__parameters__()?, key)?)
     }
 
+    /// A union can be subscripted, but is no sequence.
+    #[py(constant)]
+    fn __iter__() {}
+
     fn __instancecheck__(&self, instance: &Obj) -> PyResult<bool> {
         instance.is_instance(self.members.as_obj())
     }

@@ -45,10 +45,6 @@ fn in_typing(parameter: Obj) -> PyResult<Obj> {
     in_module(parameter, name!("typing").to_obj())
 }
 
-fn checked_bound(bound: Option<Obj>) -> PyResult<Option<Obj>> {
-    bound.map(|bound| type_check(&bound, "Bound must be a type.")).transpose()
-}
-
 pub(crate) fn default_of(parameter: &Obj) -> Option<&Lazy> {
     (parameter.cast::<TypeVar>().map(|found| &found.default))
         .or_else(|| parameter.cast::<ParamSpec>().map(|found| &found.default))
@@ -169,7 +165,7 @@ parameter_methods!(TypeVar, variance {
         #[arg(default = false)] infer_variance: bool,
     ) -> PyResult<Obj> {
         let variance = Variance::new(covariant, contravariant, infer_variance)?;
-        let bound = checked_bound(bound)?.map(Lazy::known);
+        let bound = bound.map(|bound| type_check(&bound, "Bound must be a type.")).transpose()?.map(Lazy::known);
         let constraints = match constraints.len() {
             0 => None,
             1 => return Err(type_error!("A single constraint is not allowed")),
@@ -249,7 +245,7 @@ parameter_methods!(ParamSpec, variance {
         #[arg(default = false)] infer_variance: bool,
     ) -> PyResult<Obj> {
         let variance = Variance::new(covariant, contravariant, infer_variance)?;
-        let variable = Self { name, bound: checked_bound(bound)?, default: Lazy::default(default), variance };
+        let variable = Self { name, bound, default: Lazy::default(default), variance };
         in_module(Ref::new(variable).into(), calling_module()?)
     }
 

@@ -15,7 +15,7 @@ mod register;
 mod run;
 mod translate;
 
-pub use code::{Code, CodeParts};
+pub use code::{Code, CodeParts, NoDebugRanges};
 pub use frame::{FrameLocals, FrameObject, Traceback, current};
 pub use function::{CellObject, Function, run_code};
 pub use generator::{

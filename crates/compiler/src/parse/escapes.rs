@@ -2,12 +2,24 @@
 //!
 //! Invariant: a `\u` escape for a surrogate stays that surrogate, which is why ruff's decoding is not used.
 
+use super::source::Source;
+use crate::Warning;
+
 /// The decoded text, and the first escape that is deprecated.
 #[derive(Default)]
 pub(super) struct Decoded {
     pub bytes: Vec<u8>,
     /// The offset of its backslash, and the length of what follows that, which may lie past the text.
     pub dubious: Option<(usize, usize)>,
+}
+
+/// The warning for a deprecated escape whose backslash is at `start`.
+pub(super) fn warning(source: &Source, start: usize, length: usize) -> Warning {
+    let escape = source.text.get(start + 1..=start + length).unwrap_or_default();
+    let problem = format!("\"\\{escape}\" is an invalid {}escape sequence.", if length > 1 { "octal " } else { "" });
+    let advice = format!("Did you mean \"\\\\{escape}\"? A raw string is also an option.");
+    let error = *source.error(start, start + 2, format!("{problem} {advice}"));
+    Warning { message: format!("{problem} Such sequences will not work in the future. {advice}"), error }
 }
 
 fn push_code_point(bytes: &mut Vec<u8>, point: u32) {

@@ -4,6 +4,7 @@
 
 use dashu_int::IBig;
 use ruff_python_ast as ruff;
+use ruff_python_ast::token::TokenKind;
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::Lowering;
@@ -234,7 +235,7 @@ impl<'a> Lowering<'a, '_> {
         Ok(Arg {
             arg: self.identifier(&parameter.name),
             annotation,
-            type_comment: self.type_comment(end, &[ruff::token::TokenKind::Comma]),
+            type_comment: self.type_comment(end, &[TokenKind::Comma]),
             location,
         })
     }
@@ -242,6 +243,15 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn parameters(&mut self, all: Option<&ruff::Parameters>) -> Result<&'a Arguments<'a>> {
         let none = ruff::Parameters::default();
         let all = all.unwrap_or(&none);
+        if all.vararg.is_none()
+            && let Some(first) = all.kwonlyargs.first().filter(|_| self.options.type_comments)
+        {
+            let before = self.tokens[..self.tokens.len() - self.tokens_from(first.start()).len()].iter();
+            let star = before.rev().find(|token| token.kind() == TokenKind::Star);
+            if let Some(star) = star.filter(|star| self.type_comment(star.end(), &[TokenKind::Comma]).is_some()) {
+                return Err(self.source.error_at(star.range(), "bare * has associated type comment"));
+            }
+        }
         let mut defaults = Vec::new();
         let mut positional = |this: &mut Self, each: &ruff::ParameterWithDefault| {
             let parameter = this.parameter(&each.parameter, each.end())?;

@@ -79,7 +79,9 @@ fn undo_barry(text: &str, mut in_force: bool) -> Result<String> {
             "__future__" => in_future_import = true,
             _ if token.kind == Kind::Newline => in_future_import = false,
             BARRY => in_force |= in_future_import,
-            "<>" if in_force && token.kind == Kind::Operator => respelled.replace_range(token.start..token.end, "!="),
+            "<" if in_force && token.kind == Kind::Operator && text[token.end..].starts_with('>') => {
+                respelled.replace_range(token.start..=token.end, "!=")
+            }
             "!=" if in_force && token.kind == Kind::Operator => {
                 return Err(Source::new(text).error(
                     token.start,

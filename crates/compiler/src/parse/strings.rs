@@ -9,8 +9,8 @@ use ruff_python_ast::{self as ruff, AnyStringFlags, StringFlags};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::{Lowering, escapes};
+use crate::Result;
 use crate::ast::{Constant, Expr, ExprKind, Text};
-use crate::{Result, Warning};
 
 /// The pieces of an f-string or a t-string so far.
 #[derive(Default)]
@@ -37,18 +37,9 @@ impl<'a> Lowering<'a, '_> {
         }
         let decoded =
             escapes::decode(text, flags.is_byte_string()).map_err(|message| self.source.error_at(literal, message))?;
-        if let Some((offset, length)) = decoded.dubious {
-            let start = usize::from(range.start()) + offset;
-            let escape = self.source.text.get(start + 1..=start + length).unwrap_or_default();
-            let problem = format!(
-                "\"\\{escape}\" is an invalid {}escape sequence.",
-                if escape.len() > 1 { "octal " } else { "" }
-            );
-            let advice = format!("Did you mean \"\\\\{escape}\"? A raw string is also an option.");
-            let error = *self.source.error(start, start + 2, format!("{problem} {advice}"));
-            let message = format!("{problem} Such sequences will not work in the future. {advice}");
-            self.warnings.push(Warning { message, error });
-        }
+        let start = usize::from(range.start());
+        self.warnings
+            .extend(decoded.dubious.map(|(offset, length)| escapes::warning(self.source, start + offset, length)));
         Ok(decoded.bytes.into())
     }
 

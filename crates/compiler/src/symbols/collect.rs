@@ -443,7 +443,7 @@ impl<'a> Collector<'a> {
 
     fn expression(&mut self, expression: &'a Expr<'a>) -> Result<()> {
         match expression.kind {
-            ExprKind::Constant { .. }  => Ok(()),
+            ExprKind::Constant { .. } => Ok(()),
             ExprKind::Name { .. } if self.state.in_unevaluated_annotation => Ok(()),
             ExprKind::Name { id, ctx } => {
                 check_assignable(id, ctx, expression.location)?;

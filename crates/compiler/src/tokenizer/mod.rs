@@ -46,7 +46,6 @@ pub enum Kind {
 
 /// The number that the `token` module gives an operator.
 pub fn operator_number(text: &str) -> u8 {
-    let text = if text == "<>" { "!=" } else { text };
     OPERATORS.iter().position(|&known| known == text).map_or(Kind::Operator as u8, |index| FIRST_OPERATOR + index as u8)
 }
 
@@ -325,7 +324,7 @@ impl Tokenizer {
             self.position += 1;
             return Ok(());
         }
-        let matching = OPERATORS.iter().chain(&["<>"]).filter(|known| self.rest().starts_with(known.as_bytes()));
+        let matching = OPERATORS.iter().filter(|known| self.rest().starts_with(known.as_bytes()));
         self.position += matching.map(|known| known.len()).max().unwrap_or(1);
         match first {
             b'(' | b'[' | b'{' if self.brackets.len() >= MAX_BRACKETS => {

@@ -18,10 +18,13 @@ struct Writer {
     depth: usize,
     /// The number of each referable value, by its id; the value is kept so that the id stays its own.
     written: FxHashMap<u64, (usize, Obj)>,
+    /// The immutable containers being written, which a reader could not refer back to.
+    unfinished: Vec<u64>,
 }
 
 pub(super) fn write(value: &Obj, version: i32, allow_code: bool, depth: usize) -> PyResult<Vec<u8>> {
-    let mut writer = Writer { bytes: Vec::new(), version, allow_code, depth, written: FxHashMap::default() };
+    let mut writer =
+        Writer { bytes: Vec::new(), version, allow_code, depth, written: FxHashMap::default(), unfinished: Vec::new() };
     writer.value(value).map(|()| writer.bytes)
 }
 
@@ -73,13 +76,19 @@ impl Writer {
         let referable = self.version >= 3 && !value.is_unique();
         if referable {
             if let Some(&(number, _)) = self.written.get(&value.id()) {
+                if self.unfinished.contains(&value.id()) {
+                    return Err(value_error!("cannot marshal recursion {} objects", value.class().name()));
+                }
                 return self.sized(tag::REFERENCE, number);
             }
             self.written.insert(value.id(), (self.written.len(), value.clone()));
         }
         let start = self.bytes.len();
+        let outer = self.unfinished.len();
+        self.unfinished.extend((referable && !value.is_a::<List>() && !value.is_a::<Dict>()).then(|| value.id()));
         self.depth += 1;
         self.contents(value)?;
+        self.unfinished.truncate(outer);
         self.depth -= 1;
         self.bytes[start] |= if referable { tag::REFERABLE } else { 0 };
         Ok(())

@@ -42,7 +42,7 @@ impl Obj {
                 iterator if iterator.is_iterator() => Ok(iterator),
                 other => Err(type_error!("iter() returned non-iterator of type '{}'", other.class().name())),
             },
-            None if self.is_sequence() => {
+            None if self.is_sequence() && self.class().lookup(name!("__iter__")).is_none() => {
                 Ok(Ref::new(SequenceIterator { index: Cell::new(0), sequence: Field::new(Some(self.clone())) }).into())
             }
             None => Err(type_error!("'{}' object is not iterable", self.class().name())),

@@ -207,8 +207,12 @@ impl Code {
     /// Iterate over (line, end line, column, end column) for each two bytes of bytecode.
     fn co_positions(&self) -> PyResult<Obj> {
         let entries = location_table::entries(self.view().linetable(), self.first_line).map_while(Result::ok);
+        let hides_columns = interpreter().state::<super::NoDebugRanges>().0.get();
         iterator(entries.flat_map(|entry| {
-            let place = entry.location;
+            let mut place = entry.location;
+            if hides_columns {
+                (place.end_line, place.column, place.end_column) = (place.line, -1, -1);
+            }
             let position = (known(place.line), known(place.end_line), known(place.column), known(place.end_column));
             std::iter::repeat_n(position.into_obj(), (entry.end - entry.start) as usize / 2)
         }))

@@ -62,6 +62,10 @@ unsafe impl Trace for Code {
     fn trace(&self, _: &mut Visitor<'_>) {}
 }
 
+/// Set by `-X no_debug_ranges`: positions then have lines only.
+#[derive(Default)]
+pub struct NoDebugRanges(pub Cell<bool>);
+
 /// Everything that makes a code object, as `marshal` stores it.
 #[derive(Clone)]
 pub struct CodeParts {
@@ -308,8 +312,14 @@ impl Code {
         if let Some(body) = this.translated() {
             return Ok(body);
         }
-        let body = crate::translate::translate(this)
-            .map_err(|fault| error!(SystemError, "cannot run {}: {}", this.qualname(), fault.0))?;
+        let body = crate::translate::translate(this).map_err(|fault| {
+            let decoded = krait_bytecode::instructions(this.view().bytecode()).map_while(Result::ok).last();
+            let number = this.view().bytecode().get(decoded.map_or(0, |last| last.next_offset as usize));
+            let detail = number
+                .filter(|&&number| krait_bytecode::Opcode::from_u8(number).is_none())
+                .map(|number| format!(" {number}"));
+            error!(SystemError, "cannot run {}: {}{}", this.qualname(), fault.0, detail.unwrap_or_default())
+        })?;
         Ok(this.body.get_or_init(|| Box::new(body)))
     }
 

@@ -157,6 +157,10 @@ impl Drop for FrameObject {
     }
 }
 
+fn exact_bool(value: &Obj) -> PyResult<bool> {
+    value.as_bool().ok_or_else(|| type_error!("attribute value type must be bool"))
+}
+
 #[py_methods]
 impl FrameObject {
     /// Release the frame's local variables.
@@ -201,7 +205,8 @@ impl FrameObject {
     }
 
     #[py(setter)]
-    fn set_f_lineno(&self, _line: &Obj) -> PyResult<()> {
+    fn set_f_lineno(&self, line: Option<&Obj>) -> PyResult<()> {
+        line.ok_or_else(|| error!(AttributeError, "cannot delete attribute"))?;
         Err(value_error!("f_lineno can only be set in a trace function"))
     }
 
@@ -211,13 +216,17 @@ impl FrameObject {
     }
 
     #[py(setter)]
-    fn set_f_trace_lines(&self, on: bool) {
-        self.rare().skips_lines.set(!on);
+    fn set_f_trace_lines(&self, on: Option<&Obj>) -> PyResult<()> {
+        let on = on.ok_or_else(|| type_error!("can't delete numeric/char attribute"))?;
+        exact_bool(on).map(|on| self.rare().skips_lines.set(!on))
     }
 
     #[py(setter)]
-    fn set_f_trace_opcodes(&self, on: bool) {
-        self.rare().traces_opcodes.set(on);
+    fn set_f_trace_opcodes(&self, on: Option<&Obj>) -> PyResult<()> {
+        let on = on.ok_or_else(|| {
+            error!(AttributeError, "attribute 'f_trace_opcodes' of 'frame' objects cannot be deleted")
+        })?;
+        exact_bool(on).map(|on| self.rare().traces_opcodes.set(on))
     }
 
     #[py(getter)]

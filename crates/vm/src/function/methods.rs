@@ -123,7 +123,12 @@ impl Function {
     fn set___annotate__(&self, value: Option<Obj>) -> PyResult<()> {
         match value.ok_or_else(|| type_error!("__annotate__ cannot be deleted"))? {
             value if value.is_none() => self.annotate.set(None),
-            value if value.is_callable() => _ = (self.annotate.set(Some(value)), self.annotations.set(None)),
+            value if value.is_callable() => {
+                // Fixing its name tells it apart from the function that the `def` made.
+                value.cast::<Self>().into_iter().for_each(|given| given.qualname.set(Some(given.qualname())));
+                self.annotate.set(Some(value));
+                self.annotations.set(None);
+            }
             _ => return Err(type_error!("__annotate__ must be callable or None")),
         }
         Ok(())
@@ -151,7 +156,12 @@ impl Function {
 
     #[py(getter)]
     fn __annotate__(&self) -> Option<Obj> {
-        self.annotate.get()
+        let annotate = self.annotate.get()?;
+        // The one that the `def` made is named after its function, which only matters once it can be seen.
+        if let Some(made) = annotate.cast::<Self>().filter(|made| !made.is_renamed()) {
+            made.qualname.set(Some(Str::new(&format!("{}.__annotate__", self.code().qualname()))));
+        }
+        Some(annotate)
     }
 
     #[py(getter)]

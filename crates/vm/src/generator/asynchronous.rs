@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use krait_object::prelude::*;
 
-use super::protocol::thrown_exception;
+use super::protocol::{described_exception, thrown_exception, warn_of_old_signature};
 use super::{Resumable, Step, free_resumable};
 use crate::frame::State;
 use crate::{Code, FrameObject};
@@ -88,8 +88,8 @@ impl AsyncStep {
             )),
             Progress::New if self.generator.0.awaited.replace(true) => {
                 self.progress.set(Progress::Done);
-                let method = if sends { String::new() } else { format!("{}(): ", self.method()) };
-                Err(error!(RuntimeError, "{method}asynchronous generator is already running"))
+                let method = if sends { "anext" } else { self.method() };
+                Err(error!(RuntimeError, "{method}(): asynchronous generator is already running"))
             }
             Progress::New => {
                 self.progress.set(Progress::Started);
@@ -139,9 +139,8 @@ impl AsyncStep {
             (true, Operation::Send) if value.is_none() => generator.send(&self.argument),
             (false, _) | (_, Operation::Send) => generator.send(value),
             (true, _) if generator.closed.get() => Err(exc::StopAsyncIteration.bare()),
-            (true, Operation::Throw) => {
-                thrown_exception("athrow", &self.argument.to_tuple()?).and_then(|error| generator.throw(error, false))
-            }
+            (true, Operation::Throw) => described_exception("athrow", &self.argument.to_tuple()?)
+                .and_then(|error| generator.throw(error, false)),
             (true, Operation::Close) => {
                 generator.closed.set(true);
                 generator.throw(exc::GeneratorExit.class().instantiate_exception(Tuple::empty()), false)
@@ -222,6 +221,7 @@ impl AsyncGenerator {
 
     /// Return an awaitable that raises an exception in the generator.
     fn athrow(this: &Ref<Self>, exception: &[Obj]) -> PyResult<Obj> {
+        warn_of_old_signature("athrow", exception)?;
         Self::step(this, Operation::Throw, Tuple::from_slice(exception).into())
     }
 

@@ -87,8 +87,21 @@ pub fn awaitable_iterator(object: &Obj) -> PyResult<Obj> {
     }
 }
 
-/// The exception that the arguments of `throw` describe.
+pub(super) fn warn_of_old_signature(method: &str, arguments: &[Obj]) -> PyResult<()> {
+    if !(2..=3).contains(&arguments.len()) {
+        return Ok(());
+    }
+    let message =
+        format!("the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead.");
+    interpreter().warn(&exc::DeprecationWarning, &message)
+}
+
 pub(super) fn thrown_exception(method: &str, arguments: &[Obj]) -> PyResult<Exc> {
+    warn_of_old_signature(method, arguments).and_then(|()| described_exception(method, arguments))
+}
+
+/// The exception that the arguments of `throw` describe.
+pub(super) fn described_exception(method: &str, arguments: &[Obj]) -> PyResult<Exc> {
     let (kind, value, traceback) = match arguments {
         [] => return Err(type_error!("{method} expected at least 1 argument, got 0")),
         [_, _, _, _, ..] => return Err(type_error!("{method} expected at most 3 arguments, got {}", arguments.len())),
@@ -96,11 +109,7 @@ pub(super) fn thrown_exception(method: &str, arguments: &[Obj]) -> PyResult<Exc>
             (kind, rest.first().filter(|value| !value.is_none()), rest.get(1).filter(|value| !value.is_none()))
         }
     };
-    if arguments.len() > 1 {
-        let message =
-            format!("the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead.");
-        interpreter().warn(&exc::DeprecationWarning, &message)?;
-    }
+
     if traceback.is_some_and(|traceback| !traceback.is_a::<Traceback>()) {
         return Err(type_error!("throw() third argument must be a traceback object"));
     }
@@ -236,6 +245,20 @@ impl Resumable {
         }
     }
 
+    /// `warnings` adds the coroutine's origin; if it cannot, a plain warning is issued.
+    fn warn_unawaited(&self, this: &Obj) -> PyResult<()> {
+        let warn = interpreter().import_from("warnings", name!("_warn_unawaited_coroutine"));
+        match warn.map(|warn| warn.call1(this)) {
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(error)) if error.matches(&exc::RuntimeWarning) => return Err(error),
+            Ok(Err(error)) => {
+                interpreter().report_unraisable(error, "Exception ignored while finalizing coroutine", Some(this))
+            }
+            Err(_) => {}
+        }
+        interpreter().warn(&exc::RuntimeWarning, &format!("coroutine '{}' was never awaited", self.qualname()))
+    }
+
     /// What happens when the last reference to an unfinished generator goes.
     pub(crate) fn finalize(&self) {
         // SAFETY: a `Resumable` exists only as the payload of a live generator.
@@ -245,12 +268,15 @@ impl Resumable {
             _ if self.state() == State::Finished => return,
             Some(finalizer) => (finalizer.call1(&this), "finalizing generator"),
             None if self.state() == State::Created && self.code.has(flags::COROUTINE) => {
-                let warn = interpreter().import_from("warnings", name!("_warn_unawaited_coroutine"));
-                (warn.and_then(|warn| warn.call1(&this)).and_then(|_| self.close()), "finalizing coroutine")
+                (self.warn_unawaited(&this).and_then(|()| self.close()), "finalizing coroutine")
             }
             None => (self.close(), "closing generator"),
         };
         if let Err(error) = result {
+            if !error.traceback.is_some() && !frame::innermost().is_null() {
+                // SAFETY: the innermost frame is running, and saved its `ip` before it released this generator.
+                unsafe { Traceback::record(&error, frame::innermost()) };
+            }
             interpreter().report_unraisable(error, &format!("Exception ignored while {doing}"), Some(&this));
         }
     }

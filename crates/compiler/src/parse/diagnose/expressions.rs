@@ -3,6 +3,7 @@
 //! Invariant: each method passes one phrase and describes it only as far as messages need.
 
 use super::{Recognizer, Span, Step, Stop};
+use crate::parse::escapes;
 use crate::tokenizer::Kind;
 use crate::with_stack;
 
@@ -230,6 +231,12 @@ impl Recognizer<'_> {
             let node = self.operand()?;
             while self.at(COMPARISONS) || self.at(&["not"]) {
                 match self.word() {
+                    "<" if self.word_at(1) == ">" && self.token(0).end == self.token(1).start => {
+                        return self.fail(
+                            Span(self.position, self.position + 1),
+                            "invalid syntax.  Maybe you meant '!=' instead of '<>'?",
+                        );
+                    }
                     "not" if self.word_at(1) != "in" => return self.explain_stray_not(start, node),
                     "not" => self.advance(),
                     "is" if self.word_at(1) == "not" => self.advance(),
@@ -239,9 +246,7 @@ impl Recognizer<'_> {
                 self.operand()?;
                 noun = noun.or(Some("comparison"));
             }
-            if self.at(&["<>"]) {
-                return self.fail_here("invalid syntax.  Maybe you meant '!=' instead of '<>'?");
-            }
+
             if !self.eat("and") && !self.eat("or") {
                 return Ok(noun.map_or(node, |noun| self.loose_node(start, noun)));
             }
@@ -349,14 +354,17 @@ impl Recognizer<'_> {
         Ok(self.node(start, noun))
     }
 
-    fn check_escapes(&self, index: usize, literal: &str, is_bytes: bool) -> Step {
+    fn check_escapes(&mut self, index: usize, literal: &str, is_bytes: bool) -> Step {
         let quoted = literal.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
         if literal[..literal.len() - quoted.len()].contains(['r', 'R']) {
             return Ok(());
         }
         let quotes = if quoted.starts_with("'''") || quoted.starts_with("\"\"\"") { 3 } else { 1 };
-        let decoded = crate::parse::escapes::decode(&quoted[quotes..quoted.len() - quotes], is_bytes);
-        decoded.map(drop).or_else(|message| self.fail(Span(index, index), message))
+        let decoded = escapes::decode(&quoted[quotes..quoted.len() - quotes], is_bytes);
+        let dubious = decoded.or_else(|message| self.fail(Span(index, index), message))?.dubious;
+        let start = self.tokens[index].end - quoted.len() + quotes;
+        self.warnings.extend(dubious.map(|(offset, length)| escapes::warning(self.source, start + offset, length)));
+        Ok(())
     }
 
     /// Passes text and replacement fields.
@@ -378,7 +386,7 @@ impl Recognizer<'_> {
                 && self.depths[index] == self.depths[start - 1]
         };
         for token in (start..self.position).filter(|_| !is_raw).filter(own_text).map(|index| self.tokens[index]) {
-            crate::parse::escapes::decode(&self.source.text[token.start..token.end], false)
+            escapes::decode(&self.source.text[token.start..token.end], false)
                 .map(drop)
                 .or_else(|message| self.fail_here(message))?;
         }
@@ -396,7 +404,7 @@ impl Recognizer<'_> {
         if let Err(stop) = self.yield_or_expressions() {
             self.position = start;
             return match [Self::primary, Self::atom].into_iter().find_map(|phrase| self.look_ahead(0, phrase)) {
-                _ if stop.explained.is_some() => Err(stop),
+                _ if stop.explained.is_some() || stop.at + 1 == self.tokens.len() => Err(stop),
                 Some(atom) => self.fail(
                     Span(atom.span.1 + 1, atom.span.1 + 1),
                     format!("{letter}-string: expecting '=', or '!', or ':', or '}}'"),

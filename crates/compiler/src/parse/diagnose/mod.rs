@@ -47,6 +47,8 @@ struct Recognizer<'s> {
     looking_ahead: bool,
     /// Whether the source stops in the middle of a line; a module never does, as it is given a last line break.
     ends_abruptly: bool,
+    /// About the escapes in the strings that were passed.
+    warnings: Vec<Warning>,
 }
 
 /// The significant tokens of the source, up to the tokenizer's error if there is one.
@@ -79,8 +81,16 @@ pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warni
     });
     let depths = depths.collect();
     let ends_abruptly = options.mode != Mode::Exec && !source.text.ends_with('\n');
-    let mut recognizer =
-        Recognizer { source, tokens, depths, position: 0, furthest: Cell::new(0), looking_ahead: false, ends_abruptly };
+    let mut recognizer = Recognizer {
+        source,
+        tokens,
+        depths,
+        position: 0,
+        furthest: Cell::new(0),
+        looking_ahead: false,
+        ends_abruptly,
+        warnings: Vec::new(),
+    };
     let outcome = match options.mode {
         Mode::Exec => recognizer.module(),
         Mode::Eval | Mode::FunctionType => recognizer.lone_expression(),
@@ -95,6 +105,9 @@ pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warni
         Ok(()) => Stop { at: last, explained: None },
         Err(stop) => stop,
     };
+    recognizer.warnings.sort_by_key(|warning| (warning.error.line, warning.error.column));
+    recognizer.warnings.dedup();
+    warnings.append(&mut recognizer.warnings);
     let stopped_at = recognizer.tokens[stop.at];
     let at_end = match &token_error {
         Some(error) if stop.at == last => {

@@ -45,10 +45,11 @@ impl Recognizer<'_> {
                             if close == ")" { star_span } else { Span(self.furthest.get(), self.furthest.get()) };
                         return self.fail(span, "named arguments must follow bare *");
                     }
+                    let is_unpacked = star == "*" && self.at_name() && self.word_at(1) == ":" && self.word_at(2) == "*";
                     if star == "**" || !self.at(&[","]) {
                         self.parameter(close, star == "*")?;
                     }
-                    if self.at(&["="]) {
+                    if self.at(&["="]) && !is_unpacked {
                         let kind = if star == "*" { "positional" } else { "keyword" };
                         return self.fail_here(format!("var-{kind} argument cannot have default value"));
                     }
