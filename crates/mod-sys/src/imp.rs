@@ -121,9 +121,6 @@ impl Imp {
         frozen_code(name)
     }
 
-    /// Does nothing: the switch spares the modules that start-up needs, and no others are frozen.
-    fn _override_frozen_modules_for_tests(_override: i32) {}
-
     fn _frozen_module_names() -> Vec<&'static str> {
         FROZEN.map(|(name, _)| name).into()
     }
