@@ -36,6 +36,8 @@ pub enum Link {
     Loop,
     /// A `yield from` or `await` of this generator.
     Send,
+    /// A call of `next` or `send` on this generator, which owns it in its receiver's register.
+    Step,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -140,9 +140,14 @@ pub fn positional_arguments(callable: &Obj, iterable: Obj) -> PyResult<Ref<Tuple
     iterable.to_tuple()
 }
 
+/// The code is on top, and the closure below it if that is set at once.
 pub fn function(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
-    Ok(Function::with_builtins(operands[0].parse()?, at.function().globals.clone(), at.function().builtins.clone())
-        .into())
+    let code = operands[operands.len() - 1].parse()?;
+    let function = Function::with_builtins(code, at.function().globals.clone(), at.function().builtins.clone());
+    if let [closure, _] = operands {
+        function.set_closure(closure.parse()?)?;
+    }
+    Ok(function.into())
 }
 
 pub fn set_function_attribute(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {

@@ -12,7 +12,7 @@ use krait_object::types::{ClassMethod, Property, StaticMethod};
 use super::attribute_cache::{
     Access, LOADS, Plan, add_choice, choose, guard_of, plan_class_load, plan_load, shaped_guard_holds,
 };
-use super::context::{exact, is_last_reference};
+use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 use crate::Function;
 use crate::language::Super;
@@ -70,8 +70,7 @@ impl Cx {
         }
         if owned && is_last_reference(object) {
             // The variable's old value and the object may both need destroying.
-            self.register(self.instr().b).write(value);
-            return release_and_store(self.ip, self.fp, object);
+            return release_and_store(self.ip, self.fp, object, value);
         }
         if owned {
             object.release_pointer();
@@ -117,15 +116,6 @@ impl Cx {
         }
         self.store(value)
     }
-}
-
-/// Releases an object, and then moves its attribute from `b` to the destination.
-#[inline(never)]
-pub(super) unsafe extern "C" fn release_and_store(ip: *mut Instr, fp: *mut Frame, object: Word) -> Next {
-    let cx = Cx { ip, fp };
-    (*fp).ip = ip;
-    object.release();
-    cx.put(true, cx.b())
 }
 
 #[inline(never)]

@@ -4,8 +4,7 @@ use krait_object::class::Slot;
 use krait_object::memory::alloc;
 use krait_object::types::Set;
 
-use super::attribute::release_and_store;
-use super::context::{exact, is_last_reference};
+use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 
 pub fn subscript_handler(instr: &Instr) -> Handler {
@@ -31,7 +30,12 @@ pub fn build_handler(list: bool, length: u32) -> Handler {
 /// The position that an index word selects; out of range if the index is.
 #[inline(always)]
 fn position(index: Word, length: usize) -> usize {
-    if index.int() < 0 { (index.int() as usize).wrapping_add(length) } else { index.int() as usize }
+    if index.int() < 0 {
+        // A branch, where a conditional move would make every item wait for the length.
+        std::hint::cold_path();
+        return (index.int() as usize).wrapping_add(length);
+    }
+    index.int() as usize
 }
 
 impl Cx {
@@ -63,8 +67,7 @@ fast! {
             return cx.release_then(container, cx.ip.add(1));
         }
         if OWNED && is_last_reference(container) {
-            cx.register(cx.instr().b).write(item);
-            return release_and_store(cx.ip, cx.fp, container);
+            return release_and_store(cx.ip, cx.fp, container, item);
         }
         if OWNED {
             container.release_pointer();

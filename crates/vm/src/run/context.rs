@@ -16,6 +16,15 @@ unsafe extern "C" fn destroy_then(ip: *mut Instr, fp: *mut Frame, object: Word, 
     dispatch(Next { ip: next, fp })
 }
 
+/// Releases an operand that needs destroying, and then stores the instruction's result.
+#[inline(never)]
+pub unsafe extern "C" fn release_and_store(ip: *mut Instr, fp: *mut Frame, operand: Word, result: Word) -> Next {
+    let cx = Cx { ip, fp };
+    (*fp).ip = ip;
+    operand.release();
+    cx.put(cx.has(TO_LOCAL), result)
+}
+
 /// The payload of a word that points at an instance of `T` itself.
 #[inline(always)]
 pub unsafe fn exact<'a, T: Payload>(word: Word) -> Option<&'a T> {

@@ -92,8 +92,10 @@ fast! {
     fn unpack_to_locals<const COUNT: usize, const OWNED: bool>(cx) {
         let source = cx.b();
         let Some(items) = items_of(source).and_then(<[Obj]>::as_array::<COUNT>) else { return cx.defer(unpack_slowly) };
-        // Each variable must keep its old value alive alone, even if they all hold the same one.
-        let is_kept = |index| !cx.unpacking_target(index).read().is_pointer() || cx.unpacking_target(index).read().pointer().cast::<u32>().read() as usize > COUNT;
+        // Something besides these variables must hold each old value, even if several share it.
+        let old: [Word; COUNT] = std::array::from_fn(|index| *cx.unpacking_target(index));
+        let holders = |word: Word| old.iter().filter(|&&other| other == word).count();
+        let is_kept = |index: usize| !old[index].is_pointer() || old[index].pointer().cast::<u32>().read() as usize > holders(old[index]);
         if !(0..COUNT).all(is_kept) {
             return finish_unpacking::<COUNT>(cx.ip, cx.fp, items);
         }
@@ -157,6 +159,7 @@ slow! {
     pub fn get_iterator(cx) {
         let iterator = match cx.take_b() {
             list if list.exact::<List>().is_some() => ListIterator::new(Ref::from_pointer(list.into_word().pointer())).into(),
+            generator if generator.exact::<Generator>().is_some() => generator,
             iterable => iterable.get_iter()?,
         };
         Ok(cx.store(iterator))

@@ -3,6 +3,7 @@
 use super::context::is_last_reference;
 use super::prelude::*;
 use super::{stop, unwind};
+use crate::Step;
 
 pub fn return_handler(instr: &Instr, in_generator: bool) -> Handler {
     macro_rules! by_locals {
@@ -78,7 +79,7 @@ fast! {
     }
 
     fn finish_generator(cx) {
-        if cx.frame().status.flags != 0 {
+        if cx.frame().status.flags != 0 || cx.frame().status.link == Link::Step {
             return cx.defer(return_slowly);
         }
         let value = cx.own(cx.b_or_constant(), OWNS_B);
@@ -94,12 +95,16 @@ fast! {
     }
 }
 
-/// Unlinks and releases a frame whose value stack is empty. Returns its caller, its link, and for
-/// `Init` the instance.
+/// Unlinks and releases a frame whose value stack is empty. Returns its caller, its link, and the
+/// instance of an `Init` or the generator of a `Step`.
 #[inline(always)]
 pub(super) unsafe fn pop(fp: *mut Frame) -> (*mut Frame, Link, Option<Obj>) {
     let (back, link) = (stack::unlink(thread(), fp), (*fp).status.link);
-    let instance = (link == Link::Init).then(|| Obj::from_word((*fp).extra));
+    let instance = match link {
+        Link::Init => Some(Obj::from_word((*fp).extra)),
+        Link::Step => Some(Obj::from_word(*Cx { ip: (*back).ip, fp: back }.receiver_register())),
+        _ => None,
+    };
     if (*fp).status.in_generator {
         (*fp).status.state = State::Finished;
         unwind::leave_handlers(fp);
@@ -119,6 +124,9 @@ pub(super) unsafe fn conclude(back: *mut Frame, link: Link, instance: Option<Obj
     let caller = Cx { ip: (*back).ip, fp: back };
     match (link, instance) {
         (Link::Loop, _) => caller.target(),
+        (Link::Step, _) => Step::Returned(value)
+            .or_stop()
+            .map_or_else(|stop| unwind::raise_in(back, stop), |value| caller.store(value)),
         (Link::Send, _) => {
             caller.store(value);
             caller.target()

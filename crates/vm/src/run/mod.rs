@@ -24,18 +24,18 @@ macro_rules! fast {
 
 /// Defines slow handlers, whose bodies return where to go on, or an exception.
 macro_rules! slow {
-    ($($(#[$doc:meta])* $visibility:vis fn $name:ident($cx:ident) $body:block)*) => {$(
+    ($($(#[$doc:meta])* $visibility:vis fn $name:ident $(<$(const $parameter:ident: $kind:ty),*>)? ($cx:ident) $body:block)*) => {$(
         $(#[$doc])*
         #[inline(never)]
-        $visibility unsafe extern "C" fn $name(ip: *mut Instr, fp: *mut Frame) -> Next {
+        $visibility unsafe extern "C" fn $name$(<$(const $parameter: $kind),*>)?(ip: *mut Instr, fp: *mut Frame) -> Next {
             #[inline(never)]
-            unsafe extern "C" fn guarded(ip: *mut Instr, fp: *mut Frame) -> Next {
+            unsafe extern "C" fn guarded$(<$(const $parameter: $kind),*>)?(ip: *mut Instr, fp: *mut Frame) -> Next {
                 #[inline(always)]
-                unsafe fn work($cx: Cx) -> PyResult<Next> $body
+                unsafe fn work$(<$(const $parameter: $kind),*>)?($cx: Cx) -> PyResult<Next> $body
                 (*fp).ip = ip;
-                work(Cx { ip, fp }).unwrap_or_else(|error| $crate::run::unwind::raise_in(fp, error))
+                work$(::<$($parameter),*>)?(Cx { ip, fp }).unwrap_or_else(|error| $crate::run::unwind::raise_in(fp, error))
             }
-            let next = guarded(ip, fp);
+            let next = guarded$(::<$($parameter),*>)?(ip, fp);
             // Returning unwinds any call that the compiler failed to turn into a jump.
             if poll::is_due() { next } else { $crate::run::dispatch(next) }
         }

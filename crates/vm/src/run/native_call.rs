@@ -11,12 +11,15 @@ use krait_object::types::{ListIterator, MethodDescriptor};
 use super::call::call_anything;
 use super::context::{exact, is_last_reference};
 use super::prelude::*;
+use super::resume;
+use crate::generator::{self, Coroutine, Generator};
 
 struct Known {
     len: Cell<*const Member>,
     next: Cell<*const Member>,
     isinstance: Cell<*const Member>,
     append: Cell<*const Member>,
+    send: Cell<*const Member>,
 }
 
 // SAFETY: only handlers, which hold the lock, touch it; null pointers are all zeros.
@@ -31,7 +34,13 @@ pub(super) unsafe fn choose_handler(cx: Cx, callable: &Obj) -> Option<Handler> {
     if let Some(method) = callable.exact::<MethodDescriptor>().filter(|_| cx.has_receiver()) {
         let member = method.member?;
         let is_append = method.owner.is(List::class()) && count == Some(1) && member.name() == "append";
-        return Some(if is_append { known(&KNOWN.append, member, append) } else { call_method });
+        let resumes = method.owner.is(Generator::class()) || method.owner.is(Coroutine::class());
+        let is_send = resumes && count == Some(1) && member.name() == "send";
+        return Some(match () {
+            () if is_append => known(&KNOWN.append, member, append),
+            () if is_send => known(&KNOWN.send, member, send),
+            () => invoke_handler(cx.instr(), true),
+        });
     }
     let function = callable.exact::<NativeFunction>().filter(|_| !cx.has_receiver())?;
     let is_builtin = !cx.has(OWNS_B)
@@ -43,11 +52,26 @@ pub(super) unsafe fn choose_handler(cx: Cx, callable: &Obj) -> Option<Handler> {
         (Some("len"), Some(1)) => known(&KNOWN.len, function.member, len),
         (Some("next"), Some(1 | 2)) => known(&KNOWN.next, function.member, next),
         (Some("isinstance"), Some(2)) => known(&KNOWN.isinstance, function.member, isinstance),
-        _ => call_function,
+        _ => invoke_handler(cx.instr(), false),
     })
 }
 
+#[inline(always)]
+unsafe fn is_method(callable: Word, known: &Cell<*const Member>) -> bool {
+    exact::<MethodDescriptor>(callable)
+        .and_then(|method| method.member)
+        .is_some_and(|member| std::ptr::eq(member, known.get()))
+}
+
 impl Cx {
+    /// Ends a fast handler by resuming a generator, which the receiver's register owns meanwhile.
+    #[inline(always)]
+    unsafe fn resume(self, frame: *mut Frame, generator: Word, value: Word) -> Next {
+        self.receiver_register().write(generator);
+        (*self.fp).ip = self.ip;
+        dispatch(resume::enter(frame, self.fp, Link::Step, value))
+    }
+
     #[inline(always)]
     unsafe fn argument(self, index: usize) -> Word {
         *self.register(self.instr().sources().registers[index])
@@ -81,13 +105,16 @@ impl Cx {
 }
 
 fast! {
-    fn call_function(cx) {
-        cx.defer(if exact::<NativeFunction>(cx.c()).is_some() && !cx.has_receiver() { invoke_function } else { call_anything })
-    }
-
-    /// Loading the method has checked the receiver's class.
-    fn call_method(cx) {
-        cx.defer(if exact::<MethodDescriptor>(cx.c()).is_some() && cx.has_receiver() { invoke_method } else { call_anything })
+    /// `generator.send(value)`, or the same of a coroutine.
+    fn send(cx) {
+        let (method, receiver, value) = (cx.c(), *cx.receiver_register(), cx.argument(0));
+        let frame = generator::delegate_frame(Obj::borrow_word(&*cx.receiver_register())).filter(|_| is_method(method, &KNOWN.send));
+        let Some(frame) = frame.filter(|&frame| resume::can_enter(frame) && (value == NONE.word() || (*frame).status.state != State::Created)) else {
+            return cx.defer(invoke::<1, true>);
+        };
+        // The generator's class keeps the method alive.
+        method.release_pointer();
+        cx.resume(frame, receiver, cx.take_from_run(0, 0))
     }
 
     fn len(cx) {
@@ -98,7 +125,7 @@ fast! {
             .or_else(|| exact::<Dict>(object).map(Dict::len));
         match length.filter(|_| cx.calls_builtin(&KNOWN.len, 1)) {
             Some(length) => cx.put_builtin_result(1, Word::small(length as i64)),
-            None => cx.defer(call_function),
+            None => cx.defer(invoke::<1, false>),
         }
     }
 
@@ -107,7 +134,17 @@ fast! {
         match cx.instr().n {
             1 if let Some(item) = put(1) => cx.put_builtin_result(1, item.into_word()),
             2 if let Some(item) = put(2) => cx.put_builtin_result(2, item.into_word()),
-            _ => cx.defer(call_function),
+            1 if let Some(frame) = exact::<Generator>(cx.argument(0)).map(|_| generator::frame_of(cx.argument(0)))
+                && cx.calls_builtin(&KNOWN.next, 0)
+                && resume::can_enter(frame) =>
+            {
+                if cx.has(OWNS_C) {
+                    cx.c().release_pointer();
+                }
+                cx.resume(frame, cx.take_from_run(0, 0), NONE.word())
+            }
+            1 => cx.defer(invoke::<1, false>),
+            _ => cx.defer(invoke::<2, false>),
         }
     }
 
@@ -120,15 +157,15 @@ fast! {
         });
         match outcome.filter(|_| cx.calls_builtin(&KNOWN.isinstance, 2)) {
             Some(outcome) => cx.put_builtin_result(2, Obj::bool(outcome).into_word()),
-            None => cx.defer(call_function),
+            None => cx.defer(invoke::<2, false>),
         }
     }
 
     fn append(cx) {
         let (method, receiver) = (cx.c(), *cx.receiver_register());
-        let is_append = exact::<MethodDescriptor>(method).and_then(|method| method.member).is_some_and(|member| std::ptr::eq(member, KNOWN.append.get()));
+        let is_append = is_method(method, &KNOWN.append);
         let Some(list) = exact::<List>(receiver).filter(|list| is_append && list.len() < list.capacity() && !is_last_reference(receiver)) else {
-            return cx.defer(call_method);
+            return cx.defer(invoke::<1, true>);
         };
         std::mem::forget(list.push_within_capacity(Obj::from_word(cx.take_from_run(0, 0))));
         // The class `list` keeps the method alive.
@@ -138,20 +175,46 @@ fast! {
     }
 }
 
-slow! {
-    fn invoke_function(cx) {
-        let callable = cx.c();
-        let function = &*callable.pointer().add(1).cast::<NativeFunction>();
-        let result = (function.function)(&function.receiver, cx.gather(false));
-        cx.release_operands(callable);
-        Ok(cx.store(result?))
-    }
+/// Stands for any number of arguments, with or without keywords.
+const ANY: usize = usize::MAX;
 
-    fn invoke_method(cx) {
+fn invoke_handler(instr: &Instr, method: bool) -> Handler {
+    match instr.n {
+        _ if instr.y != 0 => pick!(invoke[ANY], method),
+        0 => pick!(invoke[0], method),
+        1 => pick!(invoke[1], method),
+        2 => pick!(invoke[2], method),
+        _ => pick!(invoke[ANY], method),
+    }
+}
+
+slow! {
+    /// Loading a method has checked the receiver's class.
+    fn invoke<const COUNT: usize, const METHOD: bool>(cx) {
         let callable = cx.c();
-        let method = &*callable.pointer().add(1).cast::<MethodDescriptor>();
-        let result = (method.function)(Obj::borrow_word(&*cx.receiver_register()), cx.gather(false));
-        cx.release_operands(callable);
+        let target = match METHOD {
+            true => exact::<MethodDescriptor>(callable).map(|method| (method.function, Obj::borrow_word(&*cx.receiver_register()))),
+            false => exact::<NativeFunction>(callable).map(|function| (function.function, &function.receiver)),
+        };
+        let Some((function, receiver)) = target.filter(|_| cx.has_receiver() == METHOD) else {
+            std::hint::cold_path();
+            cx.instr().handler = call_anything;
+            return Ok(cx.at(cx.ip));
+        };
+        if COUNT == ANY {
+            let result = function(receiver, cx.gather(false));
+            cx.release_operands(callable);
+            return Ok(cx.store(result?));
+        }
+        let words = [0, 1].map(|index| if index < COUNT { cx.argument(index) } else { Word::EMPTY });
+        let result = function(receiver, Args::positional(std::slice::from_raw_parts(words.as_ptr().cast(), COUNT)));
+        (0..COUNT).filter(|&index| cx.owns_argument(index)).for_each(|index| words[index].release());
+        if METHOD {
+            cx.receiver_register().read().release();
+        }
+        if (METHOD || cx.has(OWNS_C)) && callable.release_pointer() {
+            krait_object::memory::release::destroy(callable.pointer());
+        }
         Ok(cx.store(result?))
     }
 }

@@ -5,7 +5,7 @@
 //! receiver lies just below `a`. Resuming walks down a chain of those, and yielding walks up it,
 //! without running any frame in between.
 
-use super::context::exact;
+use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 use super::{leave, stop};
 use crate::frame::{HANDLING, innermost};
@@ -77,6 +77,15 @@ fast! {
             if link == Link::Loop {
                 let caller = Cx { ip: (*back).ip, fp: back };
                 return caller.put_then(caller.has(TO_LOCAL), value, caller.loop_body());
+            }
+            if link == Link::Step {
+                let caller = Cx { ip: (*back).ip, fp: back };
+                let generator = *caller.receiver_register();
+                if is_last_reference(generator) {
+                    return release_and_store(caller.ip, back, generator, value);
+                }
+                generator.release_pointer();
+                return caller.put(caller.has(TO_LOCAL), value);
             }
             if link != Link::Send {
                 return dispatch(stop(Ok(Obj::from_word(value))));

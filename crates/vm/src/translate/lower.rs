@@ -147,7 +147,14 @@ impl Translator<'_> {
             }
             LoadConst => {
                 let constant = self.code.consts().get(arg as usize).ok_or(Malformed("a constant does not exist"))?;
-                self.push(Entry::Constant(constant.word()));
+                // Keyword names are part of their call, however deep the stack is.
+                let names_keywords =
+                    self.ops.get(self.index + 1).is_some_and(|next| next.opcode == CallKw && !next.is_target);
+                if names_keywords {
+                    self.stack.push(Entry::Constant(constant.word()))
+                } else {
+                    self.push(Entry::Constant(constant.word()))
+                }
             }
             LoadSmallInt => self.push(Entry::Constant(Word::small(arg.into()))),
             PushNull => self.push(Entry::Constant(Word::EMPTY)),

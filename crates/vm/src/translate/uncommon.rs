@@ -1,7 +1,7 @@
 //! Translates the instructions that need no fast path. Each becomes a call of a plain function
 //! in `language` on operands that lie in order on the stack.
 
-use krait_bytecode::oparg::{CommonConstant, Intrinsic1, Intrinsic2, SpecialMethod};
+use krait_bytecode::oparg::{CommonConstant, FunctionAttribute, Intrinsic1, Intrinsic2, SpecialMethod};
 use krait_bytecode::{Malformed, Opcode};
 use krait_object::prelude::*;
 
@@ -89,6 +89,14 @@ impl Translator<'_> {
             SetUpdate => (building::update_set, op.arg),
             DictUpdate => (building::update_dict, op.arg),
             DictMerge => (building::merge_keywords, op.arg + 3),
+            MakeFunction
+                if let Some(closure) = self.upcoming(1).filter(|next| {
+                    next.opcode == SetFunctionAttribute && next.arg == FunctionAttribute::Closure as u32
+                }) =>
+            {
+                self.consumed += 1;
+                return self.emit_rule(building::function, closure, 0);
+            }
             MakeFunction => (building::function, 0),
             SetFunctionAttribute => (building::set_function_attribute, 0),
             UnpackEx => (iterating::unpack_with_star, 0),
