@@ -16,7 +16,7 @@ mod sort;
 mod sum;
 mod tuple;
 
-pub use dict::{MappingProxy, update_dict};
+pub use dict::{DictItems, DictKeys, DictValues, MappingProxy, update_dict};
 pub use iterators::{builtin_iter, next_where, pull};
 use krait_object::prelude::*;
 use krait_object::types::{FrozenSet, ListIterator, Range, RangeIterator, SequenceIterator, Set, Slice, TupleIterator};

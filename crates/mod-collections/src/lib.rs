@@ -9,6 +9,7 @@ mod functools;
 mod heapq;
 mod itertools;
 mod operator;
+mod ring;
 
 use krait_object::prelude::*;
 

@@ -10,8 +10,7 @@ use iterators::{KeyIterator, ReverseKeyIterator};
 use krait_object::prelude::*;
 use krait_object::types::{FrozenSet, Set};
 pub use proxy::MappingProxy;
-use views::DictValues;
-pub use views::{DictItems, DictKeys, SetLikeViewMethods};
+pub use views::{DictItems, DictKeys, DictValues, SetLikeViewMethods};
 
 use crate::sequence::guarded_repr;
 

@@ -18,9 +18,9 @@ fn repr(view: &Obj) -> PyResult<Obj> {
 
 macro_rules! views {
     ($($view:ident $name:tt, $forwards:ident, $backwards:ident, { $($extra:tt)* })*) => {$(
-        #[py_class($name)]
+        #[py_class($name, flags = flags::NATIVE_BASE)]
         pub struct $view {
-            pub(super) dict: Ref<Dict>,
+            pub dict: Ref<Dict>,
         }
 
         #[py_methods]
@@ -154,7 +154,7 @@ impl SetLikeViewMethods {
     }
 
     fn __xor__(this: &Obj, other: &Obj) -> PyResult<Ref<Set>> {
-        match this.exact::<DictItems>().zip(other.exact::<DictItems>()) {
+        match this.cast::<DictItems>().zip(other.cast::<DictItems>()) {
             Some((left, right)) => differing_items(&left.dict, &right.dict),
             None => combine(this, algebra::toggle, other),
         }

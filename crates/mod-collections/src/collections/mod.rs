@@ -3,6 +3,8 @@
 mod default_dict;
 mod deque;
 mod deque_iterators;
+mod ordered_dict;
+mod ordered_views;
 
 use krait_object::prelude::*;
 use krait_object::types::hash_key;
@@ -14,6 +16,7 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<deque_iterators::DequeIterator>()?;
     module.add_class::<deque_iterators::DequeReverseIterator>()?;
     module.add_class::<default_dict::DefaultDict>()?;
+    module.add_class::<ordered_dict::OrderedDict>()?;
     module.add_class::<TupleGetter>()?;
     module.add_functions::<Helpers>()
 }

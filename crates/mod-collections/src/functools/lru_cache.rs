@@ -8,53 +8,7 @@ use std::cell::Cell;
 use krait_object::prelude::*;
 
 use super::{bind_as_method, check_callable};
-
-#[derive(Trace)]
-struct Node {
-    key: Obj,
-    hash: i64,
-    older: usize,
-    newer: usize,
-}
-
-/// Keys in a ring by last use; the newest is just before the oldest.
-#[derive(Default, Trace)]
-struct Recency {
-    nodes: Vec<Node>,
-    oldest: usize,
-}
-
-impl Recency {
-    fn link_as_newest(&mut self, at: usize) {
-        let (older, newer) = (self.nodes[self.oldest].older, self.oldest);
-        (self.nodes[at].older, self.nodes[at].newer) = (older, newer);
-        (self.nodes[older].newer, self.nodes[newer].older) = (at, at);
-    }
-
-    fn touch(&mut self, at: usize) {
-        let Some(&Node { older, newer, .. }) = self.nodes.get(at) else { return };
-        if at == self.oldest {
-            self.oldest = newer;
-        } else {
-            (self.nodes[older].newer, self.nodes[newer].older) = (newer, older);
-            self.link_as_newest(at);
-        }
-    }
-
-    /// Adds a key as the newest. Returns its place, and the key and hash that it displaced, if any.
-    fn admit(&mut self, key: Obj, hash: i64, limit: usize) -> PyResult<(usize, Option<(Obj, i64)>)> {
-        if self.nodes.len() < limit {
-            self.nodes.try_reserve(1)?;
-            self.oldest = self.oldest.min(self.nodes.len());
-            self.nodes.push(Node { key, hash, older: 0, newer: 0 });
-            self.link_as_newest(self.nodes.len() - 1);
-            return Ok((self.nodes.len() - 1, None));
-        }
-        let (at, node) = (self.oldest, &mut self.nodes[self.oldest]);
-        self.oldest = node.newer;
-        Ok((at, Some((std::mem::replace(&mut node.key, key), std::mem::replace(&mut node.hash, hash)))))
-    }
-}
+use crate::ring::{END, Ring};
 
 /// A function that remembers its results, for the maxsize most recently used arguments or for all.
 #[py_class("functools._lru_cache_wrapper", dict, weakref)]
@@ -67,7 +21,7 @@ pub struct LruCache {
     separator: Obj,
     /// The result for each key; with a limit, paired with the key's place in `recency`.
     results: Dict,
-    recency: Guarded<Recency>,
+    recency: Guarded<Ring>,
     hits: Cell<u64>,
     misses: Cell<u64>,
 }
@@ -94,7 +48,7 @@ impl LruCache {
         let pair = found.as_ref().filter(|_| self.limit.is_some()).and_then(Obj::exact::<Tuple>);
         let Some([result, place]) = pair.map(|pair| pair.as_slice()) else { return Ok(found) };
         let place = place.parse()?;
-        self.recency.borrow_mut().touch(place);
+        self.recency.borrow_mut().move_to_end(place, true);
         Ok(Some(result.clone()))
     }
 
@@ -104,7 +58,11 @@ impl LruCache {
         if self.results.get_hashed(&key, hash)?.is_some() {
             return Ok(());
         }
-        let (place, displaced) = self.recency.borrow_mut().admit(key.clone(), hash, limit)?;
+        let mut ring = self.recency.borrow_mut();
+        let oldest = ring.neighbour(END, false);
+        let displaced = if ring.len() < limit { None } else { ring.remove(oldest) };
+        let place = ring.push(key.clone(), hash)?;
+        drop(ring);
         let _evicted = displaced.as_ref().map(|(key, hash)| self.results.remove_hashed(key, *hash)).transpose()?;
         self.results.set_hashed(key, hash, (result, place).into_obj())
     }
@@ -174,7 +132,7 @@ impl LruCache {
 
     /// Forget every result, and reset the counts.
     fn cache_clear(&self) {
-        let _keys = self.recency.replace(Recency::default());
+        let _keys = self.recency.replace(Ring::default());
         self.hits.set(0);
         self.misses.set(0);
         self.results.clear();

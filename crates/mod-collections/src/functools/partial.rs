@@ -160,12 +160,15 @@ impl Partial {
         let Some([function, values, keywords, dict]) = state.cast::<Tuple>().map(|state| state.as_slice()) else {
             return Err(invalid());
         };
-        let copy_of =
-            |dict: &Obj| if dict.is_none() { Ok(Dict::new()) } else { dict.cast::<Dict>().ok_or_else(invalid)?.copy() };
+        let exact_dict = |dict: &Obj| match dict.exact::<Dict>() {
+            Some(exact) => Ok(exact.clone()),
+            None if dict.is_none() => Ok(Dict::new()),
+            None => dict.cast::<Dict>().ok_or_else(invalid)?.copy(),
+        };
         if !function.is_callable() || !values.is_a::<Tuple>() {
             return Err(invalid());
         }
-        let (values, keywords, dict) = (values.to_tuple()?, copy_of(keywords)?, copy_of(dict)?);
+        let (values, keywords, dict) = (values.to_tuple()?, exact_dict(keywords)?, exact_dict(dict)?);
         check_trailing(&values)?;
         this.application.set(Some(Application { function: function.clone(), values, keywords }));
         this.as_obj().generic_set_attr(name!("__dict__"), Some(dict.as_obj()))

@@ -17,6 +17,8 @@ pub use type_object::{Type, TypeState};
 
 /// The bits of `__flags__`, which are CPython's.
 pub mod flags {
+    /// Builtin classes extend this one, though Python classes may not. CPython leaves this bit unused.
+    pub const NATIVE_BASE: u64 = 1 << 0;
     pub const WEAKREFABLE: u64 = 1 << 3;
     pub const HAS_DICT: u64 = 1 << 4;
     pub const SEQUENCE: u64 = 1 << 5;

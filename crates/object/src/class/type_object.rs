@@ -221,7 +221,7 @@ impl Type {
         } else if size_of::<T>() == 0 {
             self.is_subclass(target)
         } else {
-            self.is(target) || (T::FLAGS & flags::BASE_TYPE != 0 && extends(self, target))
+            self.is(target) || (T::FLAGS & (flags::BASE_TYPE | flags::NATIVE_BASE) != 0 && extends(self, target))
         }
     }
 
