@@ -47,6 +47,10 @@ impl Hash {
 
 #[py_methods]
 impl Hash {
+    fn __repr__(this: &Ref<Self>) -> String {
+        format!("<{} {} object @ {:#x}>", this.name, this.as_obj().class().name(), this.as_obj().id())
+    }
+
     /// Hash more bytes.
     fn update(&self, data: &Obj) -> PyResult<()> {
         if data.is_a::<Str>() {

@@ -82,6 +82,11 @@ impl FromArg<'_> for Target {
 }
 
 impl Target {
+    /// The working directory.
+    pub fn here() -> Self {
+        Self::Path(Path { object: ".".into_obj(), text: c".".into() })
+    }
+
     /// Makes one of two blocking calls, whose errors name the target.
     pub fn call(
         &self,

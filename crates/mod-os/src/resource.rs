@@ -37,20 +37,29 @@ fn known(resource: i32) -> PyResult<i32> {
     if (0..RESOURCE_COUNT).contains(&resource) { Ok(resource) } else { Err(value_error!("invalid resource specified")) }
 }
 
+fn limit(value: &Obj) -> PyResult<u64> {
+    match value.to_clamped()? {
+        -1 => Ok(libc::RLIM_INFINITY),
+        ..0 => Err(value_error!("Cannot convert negative int")),
+        _ => value.parse(),
+    }
+}
+
 #[py_functions]
 impl Resources {
     /// The soft and hard limits of a resource.
-    fn getrlimit(resource: i32) -> PyResult<(i64, i64)> {
+    fn getrlimit(resource: i32) -> PyResult<(Obj, Obj)> {
         let mut limits = libc::rlimit::zeroed();
         outcome(sys::getrlimit(known(resource)?, &mut limits))?;
-        Ok((limits.rlim_cur as i64, limits.rlim_max as i64))
+        let show = |limit: u64| if limit == libc::RLIM_INFINITY { Obj::int(-1) } else { limit.into_obj() };
+        Ok((show(limits.rlim_cur), show(limits.rlim_max)))
     }
 
     /// Set the soft and hard limits of a resource.
     fn setrlimit(resource: i32, limits: &Obj) -> PyResult<()> {
         let (resource, limits) = (known(resource)?, limits.to_tuple()?);
         let [soft, hard] = limits.as_slice() else { return Err(value_error!("expected a tuple of 2 integers")) };
-        let limits = libc::rlimit { rlim_cur: soft.parse::<i64>()? as u64, rlim_max: hard.parse::<i64>()? as u64 };
+        let limits = libc::rlimit { rlim_cur: limit(soft)?, rlim_max: limit(hard)? };
         outcome(sys::setrlimit(resource, &limits)).map(drop).map_err(|error| match error.raw_os_error() {
             Some(libc::EINVAL) => value_error!("current limit exceeds maximum limit"),
             Some(libc::EPERM) => value_error!("not allowed to raise maximum limit"),

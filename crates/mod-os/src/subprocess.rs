@@ -139,6 +139,9 @@ impl Spawn {
         child_umask: i32,
         preexec_fn: &Obj,
     ) -> PyResult<i32> {
+        if !preexec_fn.is_none() && interpreter().finalizing.get() {
+            return Err(error!(PythonFinalizationError, "preexec_fn not supported at interpreter shutdown"));
+        }
         if close_fds && errpipe_write < 3 {
             return Err(value_error!("errpipe_write must be >= 3"));
         }

@@ -101,6 +101,11 @@ unsafe extern "C" {
     pub safe fn getuid() -> uid_t;
     pub safe fn kill(process: pid_t, signal: c_int) -> c_int;
     pub safe fn killpg(group: pid_t, signal: c_int) -> c_int;
+    pub safe fn login_tty(fd: c_int) -> c_int;
+    pub safe fn sched_getscheduler(process: pid_t) -> c_int;
+    pub safe fn setpriority(which: c_int, who: c_int, niceness: c_int) -> c_int;
+    pub safe fn tcgetpgrp(fd: c_int) -> pid_t;
+    pub safe fn tcsetpgrp(fd: c_int, group: pid_t) -> c_int;
     pub safe fn sched_yield() -> c_int;
     pub safe fn setegid(group: gid_t) -> c_int;
     pub safe fn seteuid(user: uid_t) -> c_int;
@@ -188,6 +193,11 @@ pub fn read(fd: c_int, buffer: &mut [u8], offset: Option<off_t>) -> isize {
     let (data, length) = (buffer.as_mut_ptr().cast(), buffer.len());
     // SAFETY: the pointer and the length describe the buffer.
     unsafe { offset.map_or_else(|| libc::read(fd, data, length), |offset| libc::pread(fd, data, length, offset)) }
+}
+
+pub fn random(buffer: &mut [u8], flags: c_uint) -> isize {
+    // SAFETY: the pointer and the length describe the buffer.
+    unsafe { libc::getrandom(buffer.as_mut_ptr().cast(), buffer.len(), flags) }
 }
 
 /// Writes at an offset, or else at the file's position.

@@ -31,7 +31,7 @@ struct RawEntry {
 
 impl Stream {
     fn open(source: Option<Target>) -> PyResult<Self> {
-        let source = source.unwrap_or_else(|| Target::Path(Path { object: ".".into_obj(), text: c".".into() }));
+        let source = source.unwrap_or_else(Target::here);
         let by_path = |path: &CStr| sys::open(libc::AT_FDCWD, path, libc::O_DIRECTORY | libc::O_NONBLOCK, 0);
         let fd = source.call(by_path, |fd| sys::control(fd, Control::Duplicate, 0))?;
         let label = match &source {

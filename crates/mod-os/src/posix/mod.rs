@@ -4,6 +4,7 @@
 
 mod descriptors;
 mod directory;
+mod extras;
 mod paths;
 pub mod process;
 mod status;
@@ -19,6 +20,8 @@ const CONSTANTS: &[(&str, i64)] = constants!(
     O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_ASYNC O_CLOEXEC O_CREAT O_DIRECT O_DIRECTORY O_DSYNC O_EXCL O_LARGEFILE
     O_NDELAY O_NOATIME O_NOCTTY O_NOFOLLOW O_NONBLOCK O_PATH O_RSYNC O_SYNC O_TMPFILE O_TRUNC
     WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID
+    GRND_NONBLOCK GRND_RANDOM XATTR_CREATE XATTR_REPLACE
+    PRIO_PROCESS PRIO_PGRP PRIO_USER SCHED_OTHER SCHED_BATCH SCHED_IDLE SCHED_FIFO SCHED_RR SCHED_DEADLINE
     RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD
 );
 
@@ -31,9 +34,10 @@ const SUPPORTED: &str = "HAVE_FACCESSAT HAVE_FCHDIR HAVE_FCHMOD HAVE_FCHMODAT HA
     HAVE_MKFIFOAT HAVE_MKNODAT HAVE_OPENAT HAVE_READLINKAT HAVE_RENAMEAT HAVE_SYMLINKAT HAVE_UNLINKAT HAVE_UTIMENSAT";
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
-    module.dict().reserve(220)?;
+    module.dict().reserve(250)?;
     module.add_functions::<descriptors::Descriptors>()?;
     module.add_functions::<directory::Directories>()?;
+    module.add_functions::<extras::Extras>()?;
     module.add_functions::<paths::Paths>()?;
     module.add_functions::<process::Processes>()?;
     module.add_functions::<status::Statuses>()?;

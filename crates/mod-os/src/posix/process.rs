@@ -34,12 +34,16 @@ pub fn fork_interpreter() -> PyResult<i32> {
     }
     let hooks = interpreter().state::<ForkHooks>();
     run_hooks(hooks.before.to_vec()?.into_iter().rev());
+    // No other thread may be halfway through an import, as it would never finish in the child.
+    let imports = interpreter().import("_imp")?;
+    imports.call_method(name!("acquire_lock"), &[])?;
     // SAFETY: the child has only this thread, and the others are abandoned before any Python code runs.
     let child = outcome(across_fork(|| unsafe { libc::fork() }));
     let in_child = matches!(child, Ok(0));
     if in_child {
         interpreter().abandon_other_threads();
     }
+    imports.call_method(name!("release_lock"), &[])?;
     run_hooks(if in_child { &hooks.in_child } else { &hooks.in_parent }.to_vec()?.into_iter());
     Ok(child?)
 }

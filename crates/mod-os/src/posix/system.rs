@@ -74,8 +74,7 @@ impl System {
     fn urandom(size: isize) -> PyResult<Ref<Bytes>> {
         receive(size.try_into().map_err(|_| value_error!("negative argument not allowed"))?, |mut rest| {
             while !rest.is_empty() {
-                // SAFETY: the pointer and the length describe the slice.
-                let count = blocking(|| unsafe { libc::getrandom(rest.as_mut_ptr().cast(), rest.len(), 0) })?;
+                let count = blocking(|| sys::random(rest, 0))?;
                 rest = &mut rest[count as usize..];
             }
             Ok(size)

@@ -221,7 +221,9 @@ impl Function {
 
     #[py(getter)]
     fn __doc__(&self) -> Obj {
-        self.doc.get().unwrap_or_else(|| self.code().docstring())
+        let doc = self.doc.get().unwrap_or_else(|| self.code().docstring());
+        self.doc.set(Some(doc.clone()));
+        doc
     }
 
     #[py(setter)]
