@@ -125,6 +125,9 @@ impl Imp {
         FROZEN.map(|(name, _)| name).into()
     }
 
+    /// Do nothing: the only frozen modules are those that importing itself needs, which are always used.
+    fn _override_frozen_modules_for_tests(_override: i32) {}
+
     fn extension_suffixes() -> Vec<Obj> {
         Vec::new()
     }
