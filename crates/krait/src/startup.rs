@@ -17,6 +17,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_mod_code::MODULES,
     krait_mod_collections::MODULES,
     krait_mod_compress::MODULES,
+    krait_mod_datetime::MODULES,
     krait_mod_hash::MODULES,
     krait_mod_io::MODULES,
     krait_mod_numeric::MODULES,
