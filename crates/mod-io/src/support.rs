@@ -143,9 +143,7 @@ pub fn concatenate(chunks: &[Ref<Bytes>]) -> PyResult<Ref<Bytes>> {
     if let [only] = chunks {
         return Ok(only.clone());
     }
-    Bytes::build(chunks.iter().map(|chunk| chunk.len()).sum(), |mut rest| {
-        chunks.iter().for_each(|chunk| rest.split_off_mut(..chunk.len()).unwrap_or_default().copy_from_slice(chunk));
-    })
+    krait_builtins_text::concatenate(b"", chunks.iter().map(|chunk| chunk.as_slice()))
 }
 
 /// Reads chunks until one is empty. `None` if the very first read would block.

@@ -25,9 +25,11 @@ pub enum Recase {
 }
 
 impl Alphabet {
-    #[inline]
+    #[inline(always)]
     pub fn is_space(self, c: u32) -> bool {
+        // Visible ASCII, which most text is, takes one test.
         match self {
+            _ if (0x21..0x85).contains(&c) => false,
             Self::Ascii => matches!(c, 9..=13 | 0x20),
             Self::Unicode => unicode::is_space(c),
         }

@@ -151,11 +151,15 @@ impl TextBuf {
         expect_memory(self.try_push_text(text));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn try_push_text(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
         if let (Storage::Latin1(units), Text::Latin1(more)) = (&mut self.0, text) {
             units.try_reserve(more.len())?;
-            units.extend_from_slice(more);
+            match *more {
+                [] => {}
+                [only] => units.push(only),
+                _ => units.extend_from_slice(more),
+            }
             return Ok(());
         }
         self.push_wide_text(text)
@@ -169,16 +173,20 @@ impl TextBuf {
     }
 
     /// Appends `count` copies of `c`.
+    #[inline(always)]
     pub fn try_push_repeated(&mut self, c: u32, count: usize) -> Result<(), NoMemory> {
-        if count > 0 {
-            self.widen(c)?;
-            self.try_reserve(count)?;
-            with_vec!(&mut self.0, units => units.resize(units.len() + count, Unit::narrow(c)));
-        }
+        if count == 0 { Ok(()) } else { self.push_copies(c, count) }
+    }
+
+    fn push_copies(&mut self, c: u32, count: usize) -> Result<(), NoMemory> {
+        self.widen(c)?;
+        self.try_reserve(count)?;
+        with_vec!(&mut self.0, units => units.resize(units.len() + count, Unit::narrow(c)));
         Ok(())
     }
 
     /// Writes `text` at `position`, over what is there. A gap before it is filled with NULs.
+    #[inline]
     pub fn try_write_at(&mut self, position: usize, text: Text<'_>) -> Result<(), NoMemory> {
         if position == self.len() {
             return self.try_push_text(text);

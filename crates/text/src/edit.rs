@@ -19,14 +19,14 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Re
     }
     let growth = new.len().saturating_sub(old.len());
     // Modest growth is left to the buffer, which saves a pass to count the occurrences.
-    let count = if growth > 16 { search::count(text, old).min(limit) } else { 2 };
+    let count = if growth > 16 { search::count(text, old).min(limit) } else { 16 };
     let len = growth.checked_mul(count).and_then(|extra| isize::try_from(extra.checked_add(text.len())?).ok());
     out.try_reserve(len.ok_or(Error::Overflow("replace string is too long"))?.cast_unsigned())?;
-    let mut copied = 0;
-    for start in [first].into_iter().chain(found) {
+    let (mut copied, mut next) = (0, Some(first));
+    while let Some(start) = next {
         out.try_push_text(text.slice(copied..start))?;
         out.try_push_text(new)?;
-        copied = start + old.len();
+        (copied, next) = (start + old.len(), found.next());
     }
     out.try_push_text(text.slice(copied..))?;
     Ok(Some(out))
@@ -70,6 +70,7 @@ pub fn expand_tabs(text: Text<'_>, tab_size: usize) -> Result<Option<TextBuf>, N
     out.try_reserve(text.len().max(tabs.saturating_mul(tab_size)))?;
     let mut column = 0;
     for (index, piece) in crate::split::split(text, Text::ascii("\t"), usize::MAX).enumerate() {
+        let piece = text.slice(piece);
         if index > 0 && tab_size > 0 {
             out.try_push_repeated(0x20, tab_size - column % tab_size)?;
             column = 0;

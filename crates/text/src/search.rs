@@ -10,7 +10,7 @@ use crate::{Text, Unit, with_units};
 const SHORT: usize = 64;
 
 /// The index of the first `c`.
-#[inline]
+#[inline(always)]
 pub fn find_char(text: Text<'_>, c: u32) -> Option<usize> {
     match text {
         Text::Latin1(units) if units.len() < 16 => units.iter().position(|&unit| c == unit.into()),
@@ -53,7 +53,7 @@ fn find_longer(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
     let mut work = 0;
     while work <= start / 8 + SHORT {
         start += find_char(text.slice(start..=last_start), first)?;
-        if text.slice(start..start + needle.len()) == needle {
+        if starts_with(text.slice(start..), needle) {
             return Some(start);
         }
         if start == last_start {
@@ -110,6 +110,7 @@ fn find_linear(text: impl Iterator<Item = u32>, needle: impl Iterator<Item = u32
 }
 
 /// The indexes at which `needle` occurs without overlapping. An empty needle occurs at every index, and at the end.
+#[inline]
 pub fn find_all<'a>(text: Text<'a>, needle: Text<'a>) -> impl Iterator<Item = usize> + 'a {
     let finder = match (text, needle) {
         (Text::Latin1(text), Text::Latin1(needle)) if needle.len() > 1 && text.len() > 4 * SHORT => {
@@ -142,9 +143,12 @@ pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
 
 #[inline]
 pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
-    // The first code point settles most tests without a call to compare memory.
-    prefix.is_empty()
-        || (prefix.len() <= text.len() && text.get(0) == prefix.get(0) && text.slice(..prefix.len()) == prefix)
+    match (text, prefix) {
+        _ if prefix.len() > text.len() => false,
+        // A call to compare memory costs more than a short loop.
+        (Text::Latin1(text), Text::Latin1(prefix)) if prefix.len() <= 8 => prefix.iter().zip(text).all(|(a, b)| a == b),
+        _ => text.slice(..prefix.len()) == prefix,
+    }
 }
 
 #[inline]

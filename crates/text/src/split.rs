@@ -1,6 +1,6 @@
 //! Cuts text into pieces: by separator, by spaces, by lines, and by trimming its ends.
 //!
-//! Invariant: every piece is a view of the original text.
+//! Invariant: every piece is given as a range of the original text.
 
 use std::iter::from_fn;
 use std::ops::Range;
@@ -21,55 +21,55 @@ fn suffix_start(text: Text<'_>, test: impl Fn(u32) -> bool) -> usize {
 
 /// The pieces between the first `limit` occurrences of a separator that is not empty.
 #[inline]
-pub fn split<'a>(text: Text<'a>, separator: Text<'a>, limit: usize) -> impl Iterator<Item = Text<'a>> {
-    let mut start = 0;
-    search::find_all(text, separator).take(limit).chain([text.len()]).map(move |end| {
-        let piece = text.slice(start..end);
-        start = end + separator.len();
-        piece
+pub fn split<'a>(text: Text<'a>, separator: Text<'a>, limit: usize) -> impl Iterator<Item = Range<usize>> + 'a {
+    let (mut found, mut start) = (search::find_all(text, separator).take(limit), Some(0));
+    from_fn(move || {
+        let (from, end) = (start?, found.next());
+        start = end.map(|end| end + separator.len());
+        Some(from..end.unwrap_or(text.len()))
     })
 }
 
 /// Like [`split`], from the end and with the last piece first.
-pub fn rsplit<'a>(text: Text<'a>, separator: Text<'a>, mut limit: usize) -> impl Iterator<Item = Text<'a>> {
-    let mut rest = Some(text);
+pub fn rsplit<'a>(text: Text<'a>, separator: Text<'a>, mut limit: usize) -> impl Iterator<Item = Range<usize>> + 'a {
+    let mut end = Some(text.len());
     from_fn(move || {
-        let text = rest.take()?;
-        let found = if limit > 0 { search::rfind(text, separator) } else { None };
-        let Some(start) = found else { return Some(text) };
-        limit -= 1;
-        rest = Some(text.slice(..start));
-        Some(text.slice(start + separator.len()..))
+        let to = end?;
+        end = if limit > 0 { search::rfind(text.slice(..to), separator) } else { None };
+        limit = limit.saturating_sub(1);
+        Some(end.map_or(0, |found| found + separator.len())..to)
     })
 }
 
 /// The first `limit` words, and then the rest of the text from its first word on.
 #[inline]
-pub fn words(mut text: Text<'_>, alphabet: Alphabet, mut limit: usize) -> impl Iterator<Item = Text<'_>> {
+pub fn words<U: Unit>(units: &[U], alphabet: Alphabet, mut limit: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
     from_fn(move || {
-        let rest = text.slice(prefix_len(text, |c| alphabet.is_space(c))..);
-        let len = if limit > 0 { prefix_len(rest, |c| !alphabet.is_space(c)) } else { rest.len() };
-        limit = limit.saturating_sub(1);
-        text = rest.slice(len..);
-        (len > 0).then(|| rest.slice(..len))
+        let start = end + units[end..].iter().position(|unit| !alphabet.is_space(unit.code()))?;
+        let len = (limit > 0).then(|| units[start..].iter().position(|unit| alphabet.is_space(unit.code())));
+        (end, limit) = (len.flatten().map_or(units.len(), |len| start + len), limit.saturating_sub(1));
+        Some(start..end)
     })
 }
 
 /// Like [`words`], from the end and with the last word first.
-pub fn rwords(mut text: Text<'_>, alphabet: Alphabet, mut limit: usize) -> impl Iterator<Item = Text<'_>> {
+pub fn rwords(text: Text<'_>, alphabet: Alphabet, mut limit: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = text.len();
     from_fn(move || {
-        let rest = text.slice(..suffix_start(text, |c| alphabet.is_space(c)));
-        let start = if limit > 0 { suffix_start(rest, |c| !alphabet.is_space(c)) } else { 0 };
+        let end = suffix_start(text.slice(..start), |c| alphabet.is_space(c));
+        start = if limit > 0 { suffix_start(text.slice(..end), |c| !alphabet.is_space(c)) } else { 0 };
         limit = limit.saturating_sub(1);
-        text = rest.slice(..start);
-        (!rest.is_empty()).then(|| rest.slice(start..))
+        (end > 0).then_some(start..end)
     })
 }
 
 /// The lines of `text`.
-pub fn lines(mut text: Text<'_>, alphabet: Alphabet, keep_ends: bool) -> impl Iterator<Item = Text<'_>> {
+#[inline]
+pub fn lines(text: Text<'_>, alphabet: Alphabet, keep_ends: bool) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
     from_fn(move || {
-        let rest = Some(text).filter(|text| !text.is_empty())?;
+        let (start, rest) = (next, Some(text.slice(next..)).filter(|rest| !rest.is_empty())?);
         let len = match (rest, alphabet) {
             (Text::Latin1(bytes), Alphabet::Ascii) => memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()),
             _ => {
@@ -78,9 +78,8 @@ pub fn lines(mut text: Text<'_>, alphabet: Alphabet, keep_ends: bool) -> impl It
             }
         };
         let is_pair = rest.get(len) == Some(0x0D) && rest.get(len + 1) == Some(0x0A);
-        let end = rest.len().min(len + 1 + usize::from(is_pair));
-        text = rest.slice(end..);
-        Some(rest.slice(..if keep_ends { end } else { len }))
+        next += rest.len().min(len + 1 + usize::from(is_pair));
+        Some(start..if keep_ends { next } else { start + len })
     })
 }
 

@@ -94,11 +94,9 @@ impl<'a> Text<'a> {
         if let Some(ascii) = self.as_ascii() {
             return Ok(ascii.to_owned());
         }
-        let mut out = String::with_capacity(self.len());
-        for (index, c) in self.iter().enumerate() {
-            out.push(char::from_u32(c).ok_or(index)?);
-        }
-        Ok(out)
+        let mut out = Vec::with_capacity(self.len() + 16);
+        crate::codec::Codec::Utf8.encode(self, 0, &mut out).map_err(|fault| fault.start)?;
+        Ok(String::from_utf8(out).unwrap_or_default())
     }
 
     /// The text as a Rust string, if it is ASCII stored in bytes.

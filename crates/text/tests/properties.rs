@@ -39,8 +39,12 @@ fn splitting_and_replacing_agree_with_the_standard_library() {
         assert_eq!(replaced.to_string(), string.replace(&pattern, &new.to_string()));
         assert_eq!(search::count(text, old), string.matches(&pattern).count());
         if !old.is_empty() {
-            assert!(split::split(text, old, 5).map(|piece| piece.to_string()).eq(string.splitn(6, &pattern)));
-            assert!(split::rsplit(text, old, 5).map(|piece| piece.to_string()).eq(string.rsplitn(6, &pattern)));
+            assert!(
+                split::split(text, old, 5).map(|piece| text.slice(piece).to_string()).eq(string.splitn(6, &pattern))
+            );
+            assert!(
+                split::rsplit(text, old, 5).map(|piece| text.slice(piece).to_string()).eq(string.rsplitn(6, &pattern))
+            );
         }
     }
 }

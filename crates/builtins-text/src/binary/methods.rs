@@ -32,22 +32,41 @@ fn from_hex(digits: &Obj) -> PyResult<Vec<u8>> {
     }
 }
 
-fn join(separator: &[u8], items: &[Obj]) -> PyResult<Ref<Bytes>> {
-    let mut pieces = Vec::new();
+fn join(separator: &[u8], iterable: &Obj) -> PyResult<Ref<Bytes>> {
+    let of_exact = |items: &mut Vec<Obj>| {
+        let pieces = items.iter().filter_map(|item| Some(item.exact::<Bytes>()?.as_slice()));
+        (items.len() > 1 && pieces.clone().count() == items.len()).then(|| concatenate(separator, pieces))
+    };
+    if let Some(joined) = iterable.exact::<List>().and_then(|list| list.edit(of_exact)) {
+        return joined;
+    }
+    let (items, mut pieces) = (shared::items_to_join(iterable)?, Vec::new());
     pieces.try_reserve_exact(items.len())?;
     for (index, item) in items.iter().enumerate() {
         let refuse =
             |_| type_error!("sequence item {index}: expected a bytes-like object, {} found", item.class().name());
         pieces.push(Buffer::of(item).map_err(refuse)?);
     }
-    if let [only] = items
-        && let Some(only) = only.exact::<Bytes>()
-    {
-        return Ok(only.clone());
+    if iterable.exact::<List>().is_some_and(|list| list.len() != items.len()) {
+        return Err(error!(RuntimeError, "sequence changed size during iteration"));
     }
-    let parts = || pieces.iter().flat_map(|piece| [separator, piece]).skip(1);
-    Bytes::build(parts().fold(0, |length, part| length.saturating_add(part.len())), |mut rest| {
-        parts().for_each(|part| rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(part));
+    match &items[..] {
+        [only] if let Some(only) = only.exact::<Bytes>() => Ok(only.clone()),
+        _ => concatenate(separator, pieces.iter().map(|piece| &**piece)),
+    }
+}
+
+/// The pieces, with the separator between them.
+pub fn concatenate<'a>(separator: &[u8], pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Bytes>> {
+    let length = pieces.clone().fold(0_usize, |length, piece| length.saturating_add(separator.len() + piece.len()));
+    Bytes::build(length.saturating_sub(separator.len()), |mut rest| {
+        let mut append = |part: &[u8]| rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(part);
+        for (index, piece) in pieces.enumerate() {
+            if index > 0 && !separator.is_empty() {
+                append(separator);
+            }
+            append(piece);
+        }
     })
 }
 
@@ -115,12 +134,7 @@ macro_rules! binary_methods {
 
             /// The bytes-like objects of an iterable, with these bytes between them.
             fn join(this: &$class, iterable_of_bytes: &Obj) -> PyResult<Obj> {
-                let separator = this.contents();
-                let items = shared::items_to_join(iterable_of_bytes)?;
-                let joined = join(latin1(separator.view()), &items)?;
-                if iterable_of_bytes.exact::<List>().is_some_and(|list| list.len() != items.len()) {
-                    return Err(error!(RuntimeError, "sequence changed size during iteration"));
-                }
+                let joined = join(latin1(this.contents().view()), iterable_of_bytes)?;
                 if $class::IS_MUTABLE { $class::make(Text::Latin1(&joined)) } else { Ok(joined.into()) }
             }
 

@@ -11,7 +11,7 @@ use krait_object::native::Parameter;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, ByteArray};
 use krait_text::binary::hex;
-pub use methods::{ByteArrayMethods, BytesMethods};
+pub use methods::{ByteArrayMethods, BytesMethods, concatenate};
 pub use source::{bytes_from, call_bytes_method};
 
 /// An integer argument from 0 to 255.

@@ -96,7 +96,7 @@ impl<'a> Repairer<'a> {
     /// Encodes `string` with `step`.
     pub fn encode(&mut self, string: &Ref<Str>, out: &mut Vec<u8>, step: &mut EncodeStep<'_>) -> PyResult<()> {
         let (text, unit_size) = (string.text(), self.codec.map_or(1, Codec::unit_size));
-        out.try_reserve(text.len() * unit_size)?;
+        out.try_reserve(text.len() * unit_size + text.len() / 8 + 16)?;
         let mut position = 0;
         while let Err(mut fault) = step(text, position, out)? {
             let handler = Handler::from_name(self.errors);

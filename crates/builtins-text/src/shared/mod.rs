@@ -85,7 +85,7 @@ impl Stringlike for Str {
         Ok(text.into_obj())
     }
 
-    #[inline]
+    #[inline(always)]
     fn part(&self, range: Range<usize>) -> PyResult<Obj> {
         Ok(self.slice(range).into())
     }

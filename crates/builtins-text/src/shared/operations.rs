@@ -2,11 +2,13 @@
 //!
 //! Invariant: a result is an exact instance, and is the receiver itself only if that is immutable.
 
+use std::ops::Range;
+
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, Slice};
 use krait_text::edit::{self, Justify};
 use krait_text::split::{self, Ends};
-use krait_text::{Alphabet, Recase, search};
+use krait_text::{Alphabet, Recase, search, with_units};
 
 use super::{Stringlike, View, edited, part};
 use crate::binary::{Byte, byte_string};
@@ -22,14 +24,14 @@ fn limit(count: isize) -> usize {
 pub struct Window(isize, isize);
 
 impl Window {
-    #[inline]
+    #[inline(always)]
     pub fn new(start: Option<&Obj>, end: Option<&Obj>) -> PyResult<Self> {
         let bound = |value: Option<&Obj>, default| value.map_or(Ok(default), |value| Slice::bound(value, default));
         Ok(Self(bound(start, 0)?, bound(end, isize::MAX)?))
     }
 
     /// Where the window starts and what it holds, unless it starts after its end.
-    #[inline]
+    #[inline(always)]
     pub fn of(self, text: Text<'_>) -> Option<(usize, Text<'_>)> {
         let place = |bound: isize| if bound < 0 { text.len().saturating_add_signed(bound) } else { bound as usize };
         let (start, end) = (place(self.0), place(self.1).min(text.len()));
@@ -77,7 +79,7 @@ pub fn not_found<T: Stringlike>() -> Exc {
     exc::ValueError.with(if T::ALPHABET == Alphabet::Unicode { "substring not found" } else { "subsection not found" })
 }
 
-#[inline]
+#[inline(always)]
 pub fn has_affix<T: Stringlike>(
     this: &T,
     affixes: &Obj,
@@ -111,11 +113,12 @@ fn bad_affix(alphabet: Alphabet, error: Exc, affix: &Obj, method: &str, in_tuple
 }
 
 #[inline]
-pub fn list_of<'a, T: Stringlike>(this: &Ref<T>, pieces: impl Iterator<Item = Text<'a>>) -> PyResult<Vec<Obj>> {
-    let (mut items, length) = (Vec::with_capacity(8), this.contents().view().len());
+pub fn list_of<T: Stringlike>(this: &Ref<T>, pieces: impl Iterator<Item = Range<usize>>) -> PyResult<Vec<Obj>> {
+    let (mut items, length) = (Vec::new(), this.contents().view().len());
+    items.reserve_exact((length / 4 + 2).min(16));
     for piece in pieces {
         items.try_reserve(1)?;
-        items.push(if piece.len() == length { part(this, 0..length) } else { T::make(piece) }?);
+        items.push(if piece.len() == length { part(this, piece) } else { this.part(piece) }?);
     }
     Ok(items)
 }
@@ -139,7 +142,7 @@ pub fn split<T: Stringlike>(
         (Some(separator), _) if separator.is_empty() => Err(value_error!("empty separator")),
         (Some(separator), false) => list_of(this, split::split(text, separator, limit)),
         (Some(separator), true) => list_of(this, split::rsplit(text, separator, limit)),
-        (None, false) => list_of(this, split::words(text, T::ALPHABET, limit)),
+        (None, false) => with_units!(text, units => list_of(this, split::words(units, T::ALPHABET, limit))),
         (None, true) => list_of(this, split::rwords(text, T::ALPHABET, limit)),
     }?;
     if from_end {

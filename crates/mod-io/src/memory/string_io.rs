@@ -125,11 +125,13 @@ impl StringIO {
     fn write(&self, s: &Obj) -> PyResult<usize> {
         let text =
             s.cast::<Str>().ok_or_else(|| type_error!("string argument expected, got '{}'", s.class().name()))?;
-        let stored = match self.check_open()? {
+        let translated = match self.check_open()? {
             _ if text.is_empty() => return Ok(0),
-            newline if newline.is_universal() => self.tracker.process(text.clone(), true)?,
-            newline => newline.for_output(text)?,
+            Newline::Lf => None,
+            newline if newline.is_universal() => Some(self.tracker.process(text.clone(), true)?),
+            newline => Some(newline.for_output(text)?),
         };
+        let stored = translated.as_ref().unwrap_or(text);
         let end = self.position.get().checked_add(stored.len()).filter(|&end| end <= isize::MAX as usize);
         let end = end.ok_or_else(|| error!(OverflowError, "new position too large"))?;
         let written = self.contents.borrow_mut().try_write_at(self.position.get(), stored.text());

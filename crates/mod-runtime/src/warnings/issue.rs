@@ -13,7 +13,7 @@ pub struct Warning<'a> {
     pub module: Obj,
     /// The object that a `ResourceWarning` is about.
     pub source: Option<&'a Obj>,
-    pub module_globals: Option<&'a Obj>,
+    pub source_line: Option<Obj>,
 }
 
 /// Whether the registry has the key, after emptying it if the filters have changed.
@@ -91,10 +91,6 @@ impl Warning<'_> {
         if !show.is_callable() {
             return Err(type_error!("warnings._showwarnmsg() must be set to a callable"));
         }
-        if let Some(globals) = self.module_globals {
-            // This lets the module's loader supply the source line.
-            interpreter().import_from("linecache", name!("lazycache"))?.call2(self.filename.as_obj(), globals)?;
-        }
         let class = module.find_attr(name!("WarningMessage"))?;
         let class = class.ok_or_else(|| error!(RuntimeError, "unable to get warnings.WarningMessage"))?;
         let fields = [
@@ -103,7 +99,7 @@ impl Warning<'_> {
             self.filename.to_obj(),
             self.line.into_obj(),
             none(),
-            none(),
+            self.source_line.clone().into_obj(),
             self.source.into_obj(),
         ];
         show.call1(&class.call(&fields)?).map(drop)

@@ -54,6 +54,21 @@ fn category_of(message: &Obj, category: Option<&Obj>) -> PyResult<Obj> {
     }
 }
 
+/// A line of the source of the module with these globals, if its loader has it.
+fn line_from_loader(globals: &Obj, line: i32) -> PyResult<Option<Obj>> {
+    let loader = interpreter().import_from("_frozen_importlib_external", name!("_bless_my_loader"))?.call1(globals)?;
+    let found = loader.find_attr(name!("get_source"))?.zip(globals.find_item(name!("__name__").as_obj())?);
+    let source =
+        found.map(|(get_source, name)| get_source.call1(&name)).transpose()?.filter(|source| !source.is_none());
+    let Some(source) = source else { return Ok(None) };
+    let text = source.parse::<Text<'_>>()?;
+    let mut lines = krait_text::split::lines(text, krait_text::Alphabet::Unicode, false);
+    Ok(usize::try_from(line)
+        .ok()
+        .and_then(|line| lines.nth(line.checked_sub(1)?))
+        .map(|range| text.slice(range).into_obj()))
+}
+
 #[py_functions]
 impl Functions {
     /// Issues a warning, blaming the frame that is stacklevel calls up. The filters may hide it or raise it.
@@ -81,7 +96,7 @@ impl Functions {
         let registry = globals.set_default(name!("__warningregistry__").as_obj(), Dict::new().into())?;
         let module = globals.get_name(name!("__name__")).filter(|name| name.is_none() || name.is_a::<Str>());
         let module = module.unwrap_or_else(|| "<string>".into_obj());
-        Warning { filename: &filename, line, module, source, module_globals: None }.issue(
+        Warning { filename: &filename, line, module, source, source_line: None }.issue(
             message,
             &category,
             Some(&registry),
@@ -107,7 +122,8 @@ impl Functions {
             false if filename.is_empty() => "<unknown>".into_obj(),
             false => filename.to_obj(),
         });
-        Warning { filename, line: lineno, module, source, module_globals }.issue(message, category, registry)
+        let source_line = module_globals.map(|globals| line_from_loader(globals, lineno)).transpose()?.flatten();
+        Warning { filename, line: lineno, module, source, source_line }.issue(message, category, registry)
     }
 
     /// Notes that the filters have changed, so that warnings already seen are looked at again.

@@ -27,7 +27,7 @@ impl Bytes {
         unsafe {
             let payload = object.add(1).cast::<Self>();
             payload.write(Self { length: data.len(), hash: Cell::new(-1) });
-            payload.add(1).cast::<u8>().copy_from_nonoverlapping(data.as_ptr(), data.len());
+            super::str::copy_bytes(data, payload.add(1).cast());
             payload.add(1).cast::<u8>().add(data.len()).write(0);
             Ref::from_pointer(object)
         }

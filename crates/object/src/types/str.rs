@@ -90,6 +90,30 @@ const fn state_for(max_char: u32) -> u32 {
         }
 }
 
+/// Copies bytes, without a call if there are as few as in most strings.
+///
+/// # Safety
+/// `target` must have room for them, and not overlap them.
+#[inline(always)]
+pub(super) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
+    let (from, length) = (source.as_ptr(), source.len());
+    // SAFETY: each arm moves a first and a last part, which together cover exactly the bytes.
+    unsafe {
+        let ends = |size: usize| {
+            target.copy_from_nonoverlapping(from, size);
+            target.add(length - size).copy_from_nonoverlapping(from.add(length - size), size);
+        };
+        match length {
+            17.. => target.copy_from_nonoverlapping(from, length),
+            8.. => ends(8),
+            4.. => ends(4),
+            2.. => ends(2),
+            1 => target.write(*from),
+            0 => {}
+        }
+    }
+}
+
 unsafe extern "C" fn free_str(object: *mut Header) {
     // SAFETY: the caller passes a dying exact string, whose block has the size computed here.
     unsafe {
@@ -142,12 +166,30 @@ impl Str {
         // SAFETY: the caller's promise.
         unsafe {
             match (self.width(), text) {
-                (1, Text::Latin1(source)) => data.add(position).copy_from_nonoverlapping(source.as_ptr(), source.len()),
+                (1, Text::Latin1(source)) => copy_bytes(source, data.add(position)),
                 (1, _) => text.copy_to(units(data.add(position), text.len())),
                 (2, _) => text.copy_to(units(data.cast::<u16>().add(position), text.len())),
                 _ => text.copy_to(units(data.cast::<u32>().add(position), text.len())),
             }
         }
+    }
+
+    /// Like `write`, but checks that the piece fits. Returns the position after it.
+    ///
+    /// # Safety
+    /// No one else may have seen the string, and the position must lie within it.
+    #[inline(always)]
+    unsafe fn write_checked(&self, position: usize, piece: &Self) -> usize {
+        assert!(piece.len() <= self.len() - position);
+        // SAFETY: the length is checked above, and the width below; ASCII fits any.
+        unsafe {
+            match piece.as_ascii() {
+                Some(ascii) => self.write(position, Text::Latin1(ascii.as_bytes())),
+                None if piece.max_char() <= self.max_char() => self.write(position, piece.text()),
+                None => panic!("a piece is wider than the string"),
+            }
+        }
+        position + piece.len()
     }
 
     fn copy_of(text: Text<'_>) -> Ref<Self> {
@@ -165,6 +207,7 @@ impl Str {
         }
     }
 
+    #[inline]
     pub fn from_text(text: Text<'_>) -> Ref<Self> {
         match (text.len(), text.get(0)) {
             (0, _) => Self::empty(),
@@ -174,7 +217,7 @@ impl Str {
     }
 
     /// The exact string with the code points in `range`, which lies within this one.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, range: std::ops::Range<usize>) -> Ref<Self> {
         match self.as_ascii() {
             Some(ascii) if range.len() > 1 => Self::copy_with_width(Text::Latin1(&ascii.as_bytes()[range]), 0x7f),
@@ -225,15 +268,14 @@ impl Str {
     pub fn join<'a>(separator: Option<&Self>, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
         let (mut length, mut max_char) = (0usize, 0);
         let separator = separator.filter(|separator| !separator.is_empty());
-        let pieces = || {
-            parts
-                .clone()
-                .enumerate()
-                .flat_map(|(index, part)| separator.filter(|_| index > 0).into_iter().chain([part]))
-        };
-        pieces().for_each(|piece| {
-            (length, max_char) = (length.saturating_add(piece.len()), max_char.max(piece.max_char()))
-        });
+        let mut count = 0usize;
+        for part in parts.clone() {
+            (length, max_char, count) = (length.saturating_add(part.len()), max_char.max(part.max_char()), count + 1);
+        }
+        if let Some(separator) = separator.filter(|_| count > 1) {
+            length = length.saturating_add(separator.len().saturating_mul(count - 1));
+            max_char = max_char.max(separator.max_char());
+        }
         if length > isize::MAX as usize / 8 {
             return Err(memory_error());
         }
@@ -242,11 +284,12 @@ impl Str {
         unsafe {
             let string = Self::start(alloc::try_block(block_size(length, state))?, length, state);
             let mut position = 0;
-            pieces().for_each(|piece| {
-                assert!(piece.len() <= length - position && piece.max_char() <= max_char);
-                string.write(position, piece.text());
-                position += piece.len();
-            });
+            for (index, part) in parts.enumerate() {
+                if let Some(separator) = separator.filter(|_| index > 0) {
+                    position = string.write_checked(position, separator);
+                }
+                position = string.write_checked(position, part);
+            }
             assert_eq!(position, length);
             Ok(if length <= 1 { Self::from_text(string.text()) } else { string })
         }

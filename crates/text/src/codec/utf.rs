@@ -61,7 +61,7 @@ pub(super) fn decode_utf8(input: &[u8], start: usize, is_final: bool, out: &mut 
 }
 
 /// Appends the UTF-8 form of any code point, even a surrogate.
-#[inline]
+#[inline(always)]
 pub(super) fn push_utf8(out: &mut Vec<u8>, c: u32) {
     let tail = |shift: u32| 0x80 | (c >> shift) as u8 & 0x3F;
     match c {
@@ -82,13 +82,32 @@ pub(super) fn encode_utf8(text: Text<'_>, start: usize, out: &mut Vec<u8>) -> Re
             rest = others;
         }
     }
-    with_units!(text, units => for (index, unit) in units.iter().enumerate().skip(start) {
-        if is_surrogate(unit.code()) {
-            return Err(unencodable_run(text, index, NO_SURROGATES, is_surrogate));
+    let stop = with_units!(text, units => encode_wide_as_utf8(&units[start..], out));
+    stop.map_or(Ok(()), |index| Err(unencodable_run(text, start + index, NO_SURROGATES, is_surrogate)))
+}
+
+/// Encodes up to the first surrogate, and returns its index.
+fn encode_wide_as_utf8<U: Unit>(units: &[U], out: &mut Vec<u8>) -> Option<usize> {
+    let mut index = 0;
+    while let Some(unit) = units.get(index) {
+        if let Some(chunk) = units[index..].first_chunk::<16>().filter(|_| unit.code() < 0x80) {
+            // Copying a whole chunk and dropping what follows its ASCII is quicker than a loop that can stop early.
+            let len = if chunk.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80 {
+                16
+            } else {
+                chunk.iter().take_while(|unit| unit.code() < 0x80).count()
+            };
+            out.extend_from_slice(&std::array::from_fn::<u8, 16, _>(|index| chunk[index].code() as u8));
+            out.truncate(out.len() - 16 + len);
+            index += len;
+        } else if is_surrogate(unit.code()) {
+            return Some(index);
+        } else {
+            push_utf8(out, unit.code());
+            index += 1;
         }
-        push_utf8(out, unit.code());
-    });
-    Ok(())
+    }
+    None
 }
 
 pub(super) fn decode_utf16(

@@ -64,7 +64,8 @@ impl Number<'_> {
         let (left, right) = share_padding(spec, len);
         let (outer, inner) = if spec.align == Align::AfterSign { (0, left) } else { (left, 0) };
         out.try_push_repeated(spec.fill, outer)?;
-        out.extend(sign.bytes().chain(self.prefix.bytes()).map(u32::from));
+        out.try_push_text(Text::ascii(sign))?;
+        out.try_push_text(Text::ascii(self.prefix))?;
         out.try_push_repeated(spec.fill, inner)?;
         out.try_push_text(body[0])?;
         out.try_push_text(body[1])?;

@@ -157,13 +157,14 @@ impl Cursor<'_> {
         self.eat_any(&[wanted]).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_any(&mut self, wanted: &[u8]) -> Option<u8> {
         let next = self.peek()?;
         wanted.iter().copied().find(|&byte| next == byte.into()).inspect(|_| self.position += 1)
     }
 
     /// Reads decimal digits of any script.
+    #[inline]
     pub fn number(&mut self) -> Result<Option<usize>, Error> {
         let mut number = None;
         while let Some(digit) = self.peek().and_then(unicode::decimal_value) {
