@@ -40,6 +40,7 @@ pub fn start(config: &Config) -> PyResult<()> {
         import: import_module,
         check_signals: signal::run_handlers,
         report_unraisable: sys::report_unraisable,
+        generic_alias: |class, parameters| krait_mod_typing::GenericAlias::new(class.to_obj(), parameters).into(),
         native_modules: NATIVE_MODULES,
     };
     let [builtins, sys] = Interpreter::start(services)?;

@@ -6,17 +6,15 @@ use crate::{Error, NoMemory, Text, TextBuf, search};
 
 /// `text` with the first `limit` occurrences of `old` replaced, or `None` if there are none.
 pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Result<Option<TextBuf>, Error> {
+    if let (Text::Latin1(bytes), Text::Latin1(&[old]), Text::Latin1(new)) = (text, old, new)
+        && limit >= bytes.len()
+        && new.len() <= 16
+    {
+        return Ok(replace_byte(bytes, old, new)?.map(TextBuf::from_latin1));
+    }
     let mut found = search::find_all(text, old).take(limit);
     let Some(first) = found.next() else { return Ok(None) };
     let mut out = TextBuf::new();
-    if let (Text::Latin1(bytes), Text::Latin1(&[old]), Text::Latin1(&[new])) = (text, old, new)
-        && limit >= bytes.len()
-    {
-        out.try_push_text(text)?;
-        let mut bytes = out.into_latin1().unwrap_or_default();
-        bytes[first..].iter_mut().for_each(|byte| *byte = if *byte == old { new } else { *byte });
-        return Ok(Some(TextBuf::from_latin1(bytes)));
-    }
     let growth = new.len().saturating_sub(old.len());
     // Modest growth is left to the buffer, which saves a pass to count the occurrences.
     let count = if growth > 16 { search::count(text, old).min(limit) } else { 16 };
@@ -29,6 +27,28 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Re
         (copied, next) = (start + old.len(), found.next());
     }
     out.try_push_text(text.slice(copied..))?;
+    Ok(Some(out))
+}
+
+/// The commonest case of [`replace`], as in escaping: every occurrence of one byte.
+fn replace_byte(bytes: &[u8], old: u8, new: &[u8]) -> Result<Option<Vec<u8>>, NoMemory> {
+    let count = memchr::memchr_iter(old, bytes).count();
+    if count == 0 {
+        return Ok(None);
+    }
+    let mut out = Vec::new();
+    out.try_reserve_exact(bytes.len() - count + count * new.len())?;
+    if let &[new] = new {
+        out.extend(bytes.iter().map(|&byte| if byte == old { new } else { byte }));
+        return Ok(Some(out));
+    }
+    let mut copied = 0;
+    for index in memchr::memchr_iter(old, bytes).take(count) {
+        out.extend_from_slice(&bytes[copied..index]);
+        new.iter().for_each(|&byte| out.push(byte));
+        copied = index + 1;
+    }
+    out.extend_from_slice(&bytes[copied..]);
     Ok(Some(out))
 }
 

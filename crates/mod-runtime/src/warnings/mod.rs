@@ -58,9 +58,11 @@ fn category_of(message: &Obj, category: Option<&Obj>) -> PyResult<Obj> {
 fn line_from_loader(globals: &Obj, line: i32) -> PyResult<Option<Obj>> {
     let loader = interpreter().import_from("_frozen_importlib_external", name!("_bless_my_loader"))?.call1(globals)?;
     let found = loader.find_attr(name!("get_source"))?.zip(globals.find_item(name!("__name__").as_obj())?);
-    let source =
-        found.map(|(get_source, name)| get_source.call1(&name)).transpose()?.filter(|source| !source.is_none());
-    let Some(source) = source else { return Ok(None) };
+    let source = match found.map(|(get_source, name)| get_source.call1(&name)) {
+        Some(Ok(source)) if !source.is_none() => source,
+        Some(Err(error)) if !error.matches(&exc::ImportError) => return Err(error),
+        _ => return Ok(None),
+    };
     let text = source.parse::<Text<'_>>()?;
     let mut lines = krait_text::split::lines(text, krait_text::Alphabet::Unicode, false);
     Ok(usize::try_from(line)

@@ -106,6 +106,6 @@ impl Obj {
 impl Type {
     /// `types.GenericAlias(self, parameters)`: what a builtin `__class_getitem__` returns.
     pub fn generic_alias(&self, parameters: &Obj) -> PyResult<Obj> {
-        interpreter().import_from("_types", name!("GenericAlias"))?.call2(self.as_obj(), parameters)
+        Ok((interpreter().services.generic_alias)(self, parameters))
     }
 }

@@ -38,6 +38,8 @@ pub struct Services {
     pub check_signals: fn() -> PyResult<()>,
     /// Calls `sys.unraisablehook` with an error, a message and the object concerned.
     pub report_unraisable: fn(Exc, &str, Option<&Obj>),
+    /// Makes a `types.GenericAlias`.
+    pub generic_alias: fn(&Type, &Obj) -> Obj,
     pub native_modules: &'static [&'static [ModuleDef]],
 }
 
