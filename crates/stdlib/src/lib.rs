@@ -10,7 +10,14 @@
 
 use krait_bytecode::CodeView;
 
-static ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stdlib.archive"));
+macro_rules! archive {
+    () => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/stdlib.archive"))
+    };
+}
+
+/// An array, not a reference, so that the linker script can place it by name.
+static ARCHIVE: [u8; archive!().len()] = *archive!();
 
 /// A file of the library.
 #[derive(Clone, Copy)]

@@ -13,6 +13,7 @@ pub mod language;
 mod register;
 #[macro_use]
 mod run;
+pub mod tracing;
 mod translate;
 
 pub use code::{Code, CodeParts, NoDebugRanges};

@@ -145,6 +145,8 @@ pub struct Body {
     pub catchers: Box<[Catcher]>,
     /// Each instruction's line, or -1.
     pub lines: OnceCell<Box<[i32]>>,
+    /// In a body with probes: the index of each op's first instruction.
+    pub starts: Box<[u32]>,
     /// The caches of instructions that have seen several kinds of object.
     pub tables: RefCell<Vec<Rc<Choices>>>,
     /// Set unless the function takes `*args` or `**kwargs`, has a namespace, or has over 64 parameters.

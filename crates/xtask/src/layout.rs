@@ -3,25 +3,34 @@
 //! The system maps an executable in runs of pages, so scattered functions would bring nearly all
 //! of it into memory. A stale script costs memory only: names that no longer exist match nothing.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-/// Programs in order of how common their needs are.
-const PROGRAMS: [&str; 2] = [
-    "pass",
+/// For each group: its section, what it always holds, the section it precedes, and a program that
+/// needs the rest of it. Data lies between the groups, which makes each a mapping of its own.
+const GROUPS: [(&str, &str, &str, &str); 2] = [
+    (
+        ".text.start",
+        "*(.text._ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)",
+        ".gcc_except_table",
+        "pass",
+    ),
+    (".text.common", "*(.text.*krait_builtins_containers*)", ".eh_frame_hdr", COMMON),
+];
+
+const COMMON: &str =
     "import argparse, array, collections, dataclasses, fractions, functools, itertools, math, random, re, time, typing
 argparse.ArgumentParser().parse_args([])
 compile(argparse.__loader__.get_source('argparse'), '', 'exec')
 point = dataclasses.make_dataclass('Point', ['x', 'y'])(random.random(), math.sqrt(2) ** 3)
-print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.time())",
-];
+print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.time())";
 
-/// The Rust functions that a program runs, without the hashes that change from build to build.
-fn functions_run(program: &str) -> Result<Vec<String>> {
+/// The Rust functions that a program runs. A name's hash, which changes from build to build, is left out.
+fn functions_run(program: &str) -> Result<BTreeSet<String>> {
     let trace = crate::repository().join("target/layout.callgrind");
     let mut valgrind = Command::new("valgrind");
     valgrind
@@ -29,24 +38,41 @@ fn functions_run(program: &str) -> Result<Vec<String>> {
         .arg(format!("--callgrind-out-file={}", trace.display()));
     let output = valgrind.arg(crate::repository().join("target/release/krait")).args(["-c", program]).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let trace = fs::read_to_string(trace)?;
-    let names = trace.lines().filter_map(|line| line.strip_prefix("fn=_ZN")?.rsplit_once("17h"));
-    let mut names: Vec<_> = names.map(|(name, _)| name.to_owned()).collect();
-    names.sort();
-    Ok(names)
+    let pattern = |symbol: &str| match symbol.strip_prefix("_ZN") {
+        Some(name) => Some(format!("{}17h", name.rsplit_once("17h")?.0)),
+        // Rust's own library names each crate by a hash.
+        None => Some(
+            symbol
+                .strip_prefix("_R")?
+                .split('\'')
+                .next()?
+                .split('_')
+                .map(without_crate_hash)
+                .collect::<Vec<_>>()
+                .join("_"),
+        ),
+    };
+    Ok(fs::read_to_string(trace)?.lines().filter_map(|line| pattern(line.strip_prefix("fn=")?)).collect())
+}
+
+fn without_crate_hash(part: &str) -> String {
+    part.rsplit_once("Cs")
+        .filter(|(_, hash)| hash.len() >= 10)
+        .map_or(part.to_owned(), |(before, _)| format!("{before}Cs*"))
 }
 
 pub fn run() -> Result<()> {
-    let mut script = String::from("/* Written by `cargo xtask layout`. */\nSECTIONS { .text.common : {\n");
-    let mut seen = HashSet::new();
-    script += "*(.text._ZN8krait_vm3run* .text.*mi_*)\n";
-    for program in PROGRAMS {
+    let (mut script, mut seen) = (String::from("/* Written by `cargo xtask layout`. */\n"), BTreeSet::new());
+    for (section, always, before, program) in GROUPS {
+        writeln!(script, "SECTIONS {{ {section} : {{\n{always}")?;
         for name in functions_run(program)?
             .into_iter()
             .filter(|name| !name.starts_with("8krait_vm3run") && seen.insert(name.clone()))
         {
-            writeln!(script, "*(.text.*{name}17h*)")?;
+            writeln!(script, "*(.text.*{name}*)")?;
         }
+        writeln!(script, "}} }} INSERT BEFORE {before};")?;
     }
-    Ok(fs::write(crate::repository().join("crates/krait/layout.ld"), script + "} } INSERT BEFORE .text;\n")?)
+    script += "SECTIONS { .library : { *(.rodata.*krait_stdlib7ARCHIVE*) } } INSERT AFTER .text;\n";
+    Ok(fs::write(crate::repository().join("crates/krait/layout.ld"), script)?)
 }

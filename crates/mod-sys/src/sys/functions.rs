@@ -14,14 +14,6 @@ krait_object::struct_sequence! {
 #[derive(Default)]
 struct AuditHooks(Guarded<Vec<Obj>>);
 
-fn refuse_tracing(function: &Obj) -> PyResult<()> {
-    if function.is_none() {
-        Ok(())
-    } else {
-        Err(error!(NotImplementedError, "krait does not call trace or profile functions"))
-    }
-}
-
 #[py_functions]
 impl Functions {
     /// Raise SystemExit with a status.
@@ -203,22 +195,6 @@ impl Functions {
         let hooks = interpreter().state::<AuditHooks>().0.borrow().clone();
         hooks.iter().try_for_each(|hook| hook.call2(event.as_obj(), Tuple::from_slice(args).as_obj()).map(drop))
     }
-
-    /// Accept only None: tracing is not available.
-    fn settrace(function: &Obj) -> PyResult<()> {
-        refuse_tracing(function)
-    }
-
-    /// Accept only None: profiling is not available.
-    fn setprofile(function: &Obj) -> PyResult<()> {
-        refuse_tracing(function)
-    }
-
-    /// Return the trace function.
-    fn gettrace() {}
-
-    /// Return the profile function.
-    fn getprofile() {}
 
     /// Return the encoding that str.encode uses by default.
     fn getdefaultencoding() -> &'static str {

@@ -315,7 +315,8 @@ impl Collector {
         self.select(start..end, |_| true)
     }
 
-    fn select(&self, positions: std::ops::Range<usize>, wanted: impl Fn(&Obj) -> bool) -> Vec<Obj> {
+    /// The tracked objects at some positions of the table that pass a test, which must free nothing.
+    pub fn select(&self, positions: std::ops::Range<usize>, wanted: impl Fn(&Obj) -> bool) -> Vec<Obj> {
         // SAFETY: entries that are not holes are live objects, and testing and cloning them frees nothing.
         unsafe {
             let entries = objects().iter().take(positions.end).skip(positions.start).filter(|entry| !entry.is_null());

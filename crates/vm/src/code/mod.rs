@@ -12,6 +12,7 @@ use krait_object::prelude::*;
 use krait_object::types::{Complex, FrozenSet, Slice};
 
 use crate::register::{Body, Instr};
+use crate::tracing::{Watched, is_watching};
 
 #[derive(Clone)]
 enum Image {
@@ -55,6 +56,7 @@ pub struct Code {
     /// The result of `co_code`, which is the same object each time.
     bytecode: Field<Option<Ref<Bytes>>>,
     hash: Cell<Option<i64>>,
+    watched: OnceCell<Box<Watched>>,
 }
 
 // SAFETY: visiting nothing is always safe. As in CPython, constants are taken to be in no cycle.
@@ -131,6 +133,7 @@ impl Code {
             body: OnceCell::new(),
             bytecode: Field::default(),
             hash: Cell::new(None),
+            watched: OnceCell::new(),
         })
     }
 
@@ -320,7 +323,15 @@ impl Code {
                 .map(|number| format!(" {number}"));
             error!(SystemError, "cannot run {}: {}{}", this.qualname(), fault.0, detail.unwrap_or_default())
         })?;
-        Ok(this.body.get_or_init(|| Box::new(body)))
+        let body = this.body.get_or_init(|| Box::new(body));
+        if is_watching() {
+            crate::run::probe::start_diverting(this);
+        }
+        Ok(body)
+    }
+
+    pub fn watched(&self) -> &Watched {
+        self.watched.get_or_init(Box::default)
     }
 
     /// Renames the file of this code and of the code inside it, after a move of its `.pyc`.

@@ -206,12 +206,17 @@ impl FrameObject {
 
     #[py(setter)]
     fn set_f_lineno(&self, line: Option<&Obj>) -> PyResult<()> {
-        line.ok_or_else(|| error!(AttributeError, "cannot delete attribute"))?;
-        Err(value_error!("f_lineno can only be set in a trace function"))
+        let line = line.ok_or_else(|| error!(AttributeError, "cannot delete attribute"))?;
+        if !line.class().is_exactly::<Int>() {
+            return Err(value_error!("lineno must be an integer"));
+        }
+        let line = line.parse().map_err(|_| value_error!("lineno out of range"))?;
+        // SAFETY: by the invariant, the frame is alive.
+        unsafe { crate::tracing::jump_to_line(self.frame.get(), line) }
     }
 
     #[py(setter)]
-    fn set_f_trace(&self, trace: Option<Obj>) {
+    pub(crate) fn set_f_trace(&self, trace: Option<Obj>) {
         self.rare().trace.set(trace);
     }
 
@@ -255,17 +260,17 @@ impl FrameObject {
     }
 
     #[py(getter)]
-    fn f_trace(&self) -> Option<Obj> {
+    pub(crate) fn f_trace(&self) -> Option<Obj> {
         self.rare.get()?.trace.get()
     }
 
     #[py(getter)]
-    fn f_trace_lines(&self) -> bool {
+    pub(crate) fn f_trace_lines(&self) -> bool {
         !self.rare().skips_lines.get()
     }
 
     #[py(getter)]
-    fn f_trace_opcodes(&self) -> bool {
+    pub(crate) fn f_trace_opcodes(&self) -> bool {
         self.rare().traces_opcodes.get()
     }
 }

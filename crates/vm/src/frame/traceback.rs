@@ -5,7 +5,7 @@ use std::cell::Cell;
 use krait_object::prelude::*;
 
 use super::{Frame, FrameObject};
-use crate::register::Instr;
+use crate::register::{Body, Instr};
 
 /// One step of an exception's path: traceback(tb_next, tb_frame, tb_lasti, tb_lineno).
 #[py_class("traceback")]
@@ -13,8 +13,9 @@ pub struct Traceback {
     pub next: Field<Option<Ref<Traceback>>>,
     pub frame: Ref<FrameObject>,
     offset: i32,
-    /// The register instruction, unless Python code made this step.
+    /// The register instruction and its body, unless Python code made this step.
     ip: *const Instr,
+    body: *const Body,
     /// -1 until it is asked for.
     line: Cell<i32>,
 }
@@ -28,8 +29,9 @@ impl Traceback {
     pub(crate) unsafe fn record(error: &Exc, frame: *mut Frame) {
         let next = Field::new(error.traceback.take().and_then(|next| next.downcast().ok()));
         // SAFETY: the caller's promise.
-        let (offset, ip, frame) = unsafe { ((*frame).site().offset as i32, (*frame).ip, FrameObject::of(frame)) };
-        error.traceback.set(Some(Ref::new(Self { next, frame, offset, ip, line: Cell::new(-1) }).into()));
+        let (offset, ip, body, frame) =
+            unsafe { ((*frame).site().offset as i32, (*frame).ip, (*frame).body, FrameObject::of(frame)) };
+        error.traceback.set(Some(Ref::new(Self { next, frame, offset, ip, body, line: Cell::new(-1) }).into()));
     }
 
     pub fn of(error: &Exc) -> Option<Ref<Self>> {
@@ -39,7 +41,7 @@ impl Traceback {
     pub fn line(&self) -> Option<i32> {
         if self.line.get() == -1 {
             let frame = self.frame.frame();
-            self.line.set(if self.ip.is_null() {
+            self.line.set(if self.body != frame.body {
                 frame.code().line_at(self.offset as u32)
             } else {
                 frame.code().line_of(frame.body(), self.ip)
@@ -69,6 +71,7 @@ impl Traceback {
             frame: tb_frame,
             offset: tb_lasti,
             ip: std::ptr::null(),
+            body: std::ptr::null(),
             line: Cell::new(tb_lineno),
         }))
     }

@@ -199,7 +199,7 @@ fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
     Some((class, initializer.downcast().ok()?))
 }
 
-unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
+pub(super) unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
     let (word, has_receiver) = (cx.c(), cx.has_receiver());
     let (callable, args) = (Obj::borrow_word(&word), cx.gather(has_receiver));
     if let Some(function) = callable.exact::<Function>() {

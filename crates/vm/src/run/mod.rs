@@ -62,6 +62,7 @@ pub mod leave;
 pub mod moves;
 pub mod names;
 mod native_call;
+pub mod probe;
 pub mod resume;
 pub mod rules;
 pub mod store_attribute;

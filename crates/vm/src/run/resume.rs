@@ -3,13 +3,14 @@
 //! A suspended frame's `ip` is its yield, whose `a` receives the value sent and whose `c` is the
 //! state that it leaves the frame in. A delegating yield directly follows its `send`, and the
 //! receiver lies just below `a`. Resuming walks down a chain of those, and yielding walks up it,
-//! without running any frame in between.
+//! without running any frame in between. A yield whose `x` is set has probes around it, and is left out.
 
 use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 use super::{leave, stop};
 use crate::frame::{HANDLING, innermost};
 use crate::generator::{self, Coroutine, Generator, Step, send_to};
+use crate::tracing::Event;
 
 pub fn yield_handler(owned: bool) -> Handler {
     pick!(yield_value, owned)
@@ -45,6 +46,7 @@ pub(crate) unsafe fn enter(mut frame: *mut Frame, mut back: *mut Frame, mut link
         let (state, cx) = ((*frame).status.state, Cx { ip: (*frame).ip, fp: frame });
         wake(frame, back, link);
         if state == State::Delegating
+            && cx.instr().x == 0
             && let Some(inner) = generator::delegate_frame(Obj::borrow_word(&*cx.a().sub(1)))
             && can_enter(inner)
             && (*inner).status.state != State::Created
@@ -62,7 +64,8 @@ pub(crate) unsafe fn enter(mut frame: *mut Frame, mut back: *mut Frame, mut link
 pub(crate) unsafe fn enter_raising(frame: *mut Frame, error: Exc) -> Next {
     wake(frame, innermost(), Link::Native);
     let handled = thread().handled.get().filter(|_| (*frame).has(HANDLING));
-    super::unwind::raise_in(frame, handled.into_iter().fold(error, Exc::with_context))
+    let error = handled.into_iter().fold(error, Exc::with_context);
+    super::unwind::raise_in(frame, super::unwind::announced(frame, Event::Throw, error))
 }
 
 fast! {
@@ -115,7 +118,7 @@ fast! {
 }
 
 slow! {
-    fn send_slowly(cx) {
+    pub fn send_slowly(cx) {
         let step = send_to(Obj::borrow_word(&*cx.a().sub(1)), &cx.take_b())?;
         Ok(match step {
             Step::Yielded(value) => cx.store(value),

@@ -9,22 +9,46 @@ use crate::Traceback;
 use crate::frame::HANDLING;
 use crate::generator::stop_iteration_value;
 use crate::language::handling;
+use crate::tracing::{Event, fire, is_watching};
 
 /// Raises an exception at the frame's saved `ip`.
 #[cold]
 #[inline(never)]
 pub(super) unsafe fn raise_in(fp: *mut Frame, error: Exc) -> Next {
     Traceback::record(&error, fp);
-    unwind(fp, error, None)
+    unwind(fp, announced(fp, Event::Raise, error), None)
+}
+
+/// Tells whoever is watching about an exception. If that fails, the failure takes its place.
+#[inline(always)]
+pub(super) unsafe fn announced(fp: *mut Frame, event: Event, error: Exc) -> Exc {
+    if is_watching() {
+        fire(fp, event, (*fp).site().offset, std::slice::from_ref(error.as_obj())).err().unwrap_or(error)
+    } else {
+        error
+    }
+}
+
+unsafe fn raise_again(fp: *mut Frame, error: Exc, first_raised_at: Option<*mut Instr>) -> Next {
+    unwind(fp, announced(fp, Event::Reraise, error), first_raised_at)
+}
+
+/// Goes back to the exception that was being handled before, as the stack recorded it.
+pub(crate) unsafe fn restore_handled(fp: *mut Frame, previous: Obj) {
+    match previous.downcast() {
+        Err(_) if (*fp).has(HANDLING) => leave_handlers(fp),
+        previous => thread().handled.set(previous.ok()),
+    }
 }
 
 /// Goes to the nearest catcher, leaving frames that have none.
-unsafe fn unwind(mut fp: *mut Frame, error: Exc, mut first_raised_at: Option<*mut Instr>) -> Next {
+unsafe fn unwind(mut fp: *mut Frame, mut error: Exc, mut first_raised_at: Option<*mut Instr>) -> Next {
     loop {
         let (body, site) = ((*fp).body(), (*fp).site());
         let catcher = body.catchers.get(usize::from(site.catcher).wrapping_sub(1));
         (*fp).release_stack(catcher.map_or(0, |catcher| catcher.depth.into()));
         (*fp).ip = first_raised_at.take().unwrap_or((*fp).ip);
+        error = announced(fp, if catcher.is_some() { Event::Handled } else { Event::Unwind }, error);
         if let Some(catcher) = catcher {
             let stack = (*fp).register(body.locals);
             // The instruction may have consumed operands that the catcher expects to find.
@@ -40,6 +64,7 @@ unsafe fn unwind(mut fp: *mut Frame, error: Exc, mut first_raised_at: Option<*mu
         }
         fp = back;
         Traceback::record(&error, fp);
+        error = announced(fp, Event::Raise, error);
     }
 }
 
@@ -70,7 +95,7 @@ slow! {
     pub fn raise(cx) {
         Err(match cx.instr().c {
             0 => match thread().handled.get() {
-                Some(error) => return Ok(unwind(cx.fp, error, None)),
+                Some(error) => return Ok(raise_again(cx.fp, error, None)),
                 None => error!(RuntimeError, "No active exception to reraise"),
             },
             1 => {
@@ -88,13 +113,13 @@ slow! {
     pub fn reraise(cx) {
         let ([error], body) = (cx.take_last(), cx.frame().body());
         let index = Some(cx.b()).filter(|word| cx.instr().c > 1 && word.is_int()).map(|word| word.int() as usize);
-        Ok(unwind(cx.fp, exception(error)?, index.filter(|&index| index < body.sites.len()).map(|index| body.entry.add(index))))
+        Ok(raise_again(cx.fp, exception(error)?, index.filter(|&index| index < body.sites.len()).map(|index| body.entry.add(index))))
     }
 
     pub fn end_async_for(cx) {
         let [_, error] = cx.take_last();
         let error = exception(error)?;
-        Ok(if error.matches(&exc::StopAsyncIteration) { cx.following() } else { unwind(cx.fp, error, None) })
+        Ok(if error.matches(&exc::StopAsyncIteration) { cx.following() } else { raise_again(cx.fp, error, None) })
     }
 
     /// A `StopIteration` thrown through a delegate ends the `yield from` with its value.
@@ -105,7 +130,7 @@ slow! {
                 cx.a().cast::<[Obj; 2]>().write([none(), value]);
                 cx.following()
             }
-            Err(error) => unwind(cx.fp, error, None),
+            Err(error) => raise_again(cx.fp, error, None),
         })
     }
 
@@ -123,10 +148,7 @@ slow! {
 
     pub fn end_handling(cx) {
         let [previous] = cx.take_last();
-        match previous.downcast() {
-            Err(_) if cx.frame().has(HANDLING) => leave_handlers(cx.fp),
-            previous => thread().handled.set(previous.ok()),
-        }
+        restore_handled(cx.fp, previous);
         Ok(cx.following())
     }
 }

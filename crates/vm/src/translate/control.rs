@@ -5,10 +5,10 @@ use krait_bytecode::{Malformed, Opcode, flags};
 use krait_object::types::singletons::NONE;
 
 use super::flow::{NOWHERE, Op};
-use super::{Patch, Translated, Translator};
+use super::{Mode, Patch, Translated, Translator};
 use crate::frame::State;
 use crate::register::{BRANCHES, CONSTANT_B, CONSTANT_C, Handler, IF_TRUE, Instr, OWNS_B, TO_LOCAL};
-use crate::run::{branch, iteration, leave, moves, resume};
+use crate::run::{branch, iteration, leave, moves, probe, resume};
 
 impl Translator<'_> {
     /// Folds in the `TO_BOOL`, `UNARY_NOT` and jump that follow a test, as far as they are there.
@@ -68,13 +68,22 @@ impl Translator<'_> {
             return Err(Malformed("a loop does not end in END_FOR"));
         }
         self.flush_below(0);
-        let store = self.ops.get(head + 1).filter(|op| op.opcode == Opcode::StoreFast && !op.is_target);
+        let store = self
+            .ops
+            .get(head + 1)
+            .filter(|op| op.opcode == Opcode::StoreFast && !op.is_target && self.mode != Mode::Probes);
         let local = store.map(|op| self.variable(op.arg)).transpose()?;
         let (body, current) = (head + 1 + usize::from(local.is_some()), std::mem::replace(&mut self.index, head));
         let (a, flags) = local.map_or((self.top(), 0), |local| (local, TO_LOCAL));
         self.patches.push(Patch::X(self.instrs.len()));
         self.emit_jump(
-            Instr { a, b: self.top() - 1, flags, x: body as u64, ..Instr::new(iteration::step_slowly) },
+            Instr {
+                a,
+                b: self.top() - 1,
+                flags,
+                x: body as u64,
+                ..Instr::new(if self.mode == Mode::Probes { probe::step_announced } else { iteration::step_slowly })
+            },
             exit as u32,
         );
         self.index = current;
@@ -93,8 +102,15 @@ impl Translator<'_> {
         }
         self.flush_below(1);
         let instr = self.unary(resume::yield_handler);
-        let quiet = self.accept(Opcode::Resume).is_some_and(|op| op.arg & resume_arg::OUTSIDE_HANDLERS != 0);
-        self.emit_suspension(Instr { c: state as u16, y: quiet.into(), ..instr });
+        let resumes = self.ops.get(self.consumed + 1).filter(|op| op.opcode == Opcode::Resume);
+        let quiet = resumes.is_some_and(|op| op.arg & resume_arg::OUTSIDE_HANDLERS != 0);
+        self.accept(Opcode::Resume);
+        self.emit_suspension(Instr {
+            c: state as u16,
+            x: (self.mode == Mode::Probes).into(),
+            y: quiet.into(),
+            ..instr
+        });
         Ok(())
     }
 
@@ -150,7 +166,7 @@ impl Translator<'_> {
                 };
                 self.emit_test(1, (false, Some(op)), make, branch::identity_handler);
             }
-            JumpBackward if self.ops[op.target as usize].opcode == ForIter => {
+            JumpBackward if self.ops[op.target as usize].opcode == ForIter && self.mode != Mode::Probes => {
                 self.emit_loop_step(op.target as usize)?
             }
             JumpForward | JumpBackward | JumpBackwardNoInterrupt => {
@@ -193,19 +209,22 @@ impl Translator<'_> {
                 self.in_generator = true;
                 self.emit_suspension(Instr::new(resume::make_generator));
             }
+            YieldValue if self.ops[self.index.saturating_sub(1)].opcode == Send => {
+                self.emit_yield(State::Delegating)?
+            }
             YieldValue => self.emit_yield(State::Suspended)?,
             // An item is told from an await's value by the state of the frame, so it needs no wrapper.
             CallIntrinsic1 if op.arg == Intrinsic1::AsyncGenWrap as u32 => {}
             Send => {
-                self.accept(YieldValue).ok_or(Malformed("a SEND is not followed by its yield"))?;
+                let next = self.ops.get(self.index + 1).filter(|next| next.opcode == YieldValue && !next.is_target);
+                next.ok_or(Malformed("a SEND is not followed by its yield"))?;
+                let handler = if self.mode == Mode::Probes { resume::send_slowly } else { resume::send };
                 self.flush_below(1);
                 let ([b], constant) = self.pop_with_constant(Some(0));
                 let (flags, x) =
                     (b.flag(OWNS_B) | constant.map_or(0, |_| CONSTANT_B), constant.map_or(0, |word| word.0));
-                self.emit_jump(Instr { a: self.top(), b: b.register, flags, x, ..Instr::new(resume::send) }, op.target);
+                self.emit_jump(Instr { a: self.top(), b: b.register, flags, x, ..Instr::new(handler) }, op.target);
                 self.push_owned();
-                self.index = self.consumed;
-                self.emit_yield(State::Delegating)?;
             }
             EndSend => {
                 self.swap(2);

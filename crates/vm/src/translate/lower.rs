@@ -7,9 +7,9 @@ use krait_object::value::Word;
 
 use super::flow::Op;
 use super::stack::Entry;
-use super::{Translated, Translator};
+use super::{Mode, Translated, Translator};
 use crate::register::{CONSTANT_B, CONSTANT_C, Handler, Instr, OWNS_A, OWNS_B, OWNS_C};
-use crate::run::{arithmetic, attribute, call, containers, iteration, moves, names, store_attribute};
+use crate::run::{arithmetic, attribute, call, containers, iteration, moves, names, probe, store_attribute};
 
 const SUBSCRIPT: u32 = 26;
 
@@ -84,7 +84,7 @@ impl Translator<'_> {
         let flags = callable.flag(OWNS_C) | if as_method { OWNS_B } else { 0 };
         self.emit_chosen(
             Instr { b: self.top(), c: callable.register, flags, n, x, y: names, ..Instr::new(moves::swap) },
-            call::first_handler,
+            if self.mode == Mode::Probes { |_| probe::call_announced } else { call::first_handler },
         );
         Ok(())
     }
@@ -147,14 +147,8 @@ impl Translator<'_> {
             }
             LoadConst => {
                 let constant = self.code.consts().get(arg as usize).ok_or(Malformed("a constant does not exist"))?;
-                // Keyword names are part of their call, however deep the stack is.
-                let names_keywords =
-                    self.ops.get(self.index + 1).is_some_and(|next| next.opcode == CallKw && !next.is_target);
-                if names_keywords {
-                    self.stack.push(Entry::Constant(constant.word()))
-                } else {
-                    self.push(Entry::Constant(constant.word()))
-                }
+                let entry = Entry::Constant(constant.word());
+                if self.names_keywords() { self.stack.push(entry) } else { self.push(entry) }
             }
             LoadSmallInt => self.push(Entry::Constant(Word::small(arg.into()))),
             PushNull => self.push(Entry::Constant(Word::EMPTY)),

@@ -4,7 +4,7 @@
 //! straight to the local that stores it, and a test fuses with its jump.
 
 mod control;
-mod flow;
+pub mod flow;
 mod lower;
 mod stack;
 mod uncommon;
@@ -15,11 +15,12 @@ use flow::{NOWHERE, Op};
 use krait_bytecode::{Malformed, Opcode, flags};
 use krait_object::prelude::*;
 use krait_object::value::Word;
-use stack::Entry;
+pub use stack::Entry;
 
 use crate::Code;
 use crate::frame::Frame;
 use crate::register::{Body, Catcher, Instr, Named, Register, Site, TO_LOCAL};
+use crate::run::probe;
 
 type Translated<T = ()> = Result<T, Malformed>;
 
@@ -30,7 +31,27 @@ enum Patch {
     Y(usize),
 }
 
+/// Where a frame of the usual translation can go on in the one with probes, and its stack there.
+pub struct Crossing {
+    pub op: usize,
+    pub stack: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Usual,
+    /// The usual translation again, to find its crossings.
+    Crossings,
+    /// Nothing is folded or fused, and a probe precedes each instruction.
+    Probes,
+}
+
 struct Translator<'a> {
+    mode: Mode,
+    /// For each instruction that begins an op.
+    crossings: Vec<Option<Crossing>>,
+    /// Whether the first `RESUME` has been passed.
+    has_begun: bool,
     code: &'a Code,
     ops: Vec<Op>,
     catchers: Vec<Catcher>,
@@ -70,7 +91,7 @@ impl Translator<'_> {
     /// The op that comes `ahead` after those consumed, if only this one leads to it.
     fn upcoming(&self, ahead: usize) -> Option<Op> {
         let following = self.ops.get(self.consumed + 1..=self.consumed + ahead)?;
-        following.last().copied().filter(|_| following.iter().all(|op| !op.is_target))
+        following.last().copied().filter(|_| self.mode != Mode::Probes && following.iter().all(|op| !op.is_target))
     }
 
     /// Folds the next op into this one if it is the given kind.
@@ -111,6 +132,33 @@ impl Translator<'_> {
         if local.is_some() { self.consumed += 1 } else { _ = self.push_owned() }
     }
 
+    /// Whether the op being translated loads the keyword names of a call, which stay part of it.
+    fn names_keywords(&self) -> bool {
+        self.ops.get(self.index + 1).is_some_and(|next| next.opcode == Opcode::CallKw && !next.is_target)
+    }
+
+    /// Emits an op's probe, or records its crossing.
+    fn watch(&mut self, op: Op) {
+        self.has_begun |= op.opcode == Opcode::Resume;
+        // An exhausted loop has nothing in the top register yet.
+        let is_whole = op.opcode != Opcode::EndFor
+            && self.ops.get(self.index.wrapping_sub(1)).is_none_or(|previous| previous.offset != op.offset);
+        match self.mode {
+            Mode::Probes if self.has_begun && is_whole => {
+                self.emit(Instr { a: self.top(), n: op.opcode as u8, x: op.arg.into(), ..Instr::new(probe::probe) })
+            }
+            Mode::Crossings
+                if is_whole
+                    && op.opcode != Opcode::CallKw
+                    && (op.is_target || self.crossings.len() <= self.instrs.len()) =>
+            {
+                self.crossings.resize_with(self.instrs.len() + 1, || None);
+                self.crossings[self.instrs.len()] = Some(Crossing { op: self.index, stack: self.stack.clone() });
+            }
+            _ => {}
+        }
+    }
+
     fn run(&mut self) -> Translated {
         let mut flows_in = false;
         while let Some(&op) = self.ops.get(self.index) {
@@ -124,11 +172,15 @@ impl Translator<'_> {
                     (0..op.depth).for_each(|_| _ = self.push_owned());
                 }
                 self.starts[self.index] = self.instrs.len() as u32;
+                self.watch(op);
                 if let Some(catcher) = self.catchers.get(usize::from(op.catcher).wrapping_sub(1)) {
                     self.materialize_range(0..usize::from(catcher.depth).min(self.stack.len()));
                 }
                 self.lower(op)?;
                 flows_in = self.ops[self.consumed].opcode.falls_through();
+                if self.mode == Mode::Probes && flows_in && !self.names_keywords() {
+                    self.flush_below(0);
+                }
             }
             self.index = self.consumed + 1;
         }
@@ -142,6 +194,18 @@ fn uses_namespace(op: &Op) -> bool {
 }
 
 pub fn translate(code: &Ref<Code>) -> Translated<Body> {
+    translate_in(code, Mode::Usual).map(|(body, _)| body)
+}
+
+pub fn translate_with_probes(code: &Ref<Code>) -> Translated<Body> {
+    translate_in(code, Mode::Probes).map(|(body, _)| body)
+}
+
+pub fn crossings(code: &Ref<Code>) -> Vec<Option<Crossing>> {
+    translate_in(code, Mode::Crossings).map(|(_, crossings)| crossings).unwrap_or_default()
+}
+
+fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Crossing>>)> {
     let flow::Flow { ops, catchers, deepest } = flow::analyze(code.view())?;
     let has_namespace = !code.has(flags::OPTIMIZED) || ops.iter().any(uses_namespace);
     let variables = code.view().localsplus_kinds().len();
@@ -149,6 +213,9 @@ pub fn translate(code: &Ref<Code>) -> Translated<Body> {
     let registers =
         Register::try_from(locals + deepest + 1).map_err(|_| Malformed("it needs more than 65,535 registers"))?;
     let mut translator = Translator {
+        mode,
+        crossings: Vec::new(),
+        has_begun: false,
         code,
         index: 0,
         consumed: 0,
@@ -165,7 +232,7 @@ pub fn translate(code: &Ref<Code>) -> Translated<Body> {
         catchers,
     };
     translator.run()?;
-    let Translator { instrs, sites, starts, patches, mut catchers, .. } = translator;
+    let Translator { instrs, sites, starts, patches, mut catchers, crossings, .. } = translator;
     catchers
         .iter_mut()
         .for_each(|catcher| catcher.target = starts.get(catcher.target as usize).copied().unwrap_or(NOWHERE));
@@ -187,7 +254,8 @@ pub fn translate(code: &Ref<Code>) -> Translated<Body> {
         positional,
         all,
     });
-    Ok(Body {
+    let body = Body {
+        starts: if mode == Mode::Probes { starts.into() } else { Box::default() },
         entry: Box::into_raw(instrs).cast(),
         frame_size: size_of::<Frame>() + 8 * usize::from(registers - 1),
         locals,
@@ -199,5 +267,6 @@ pub fn translate(code: &Ref<Code>) -> Translated<Body> {
         lines: OnceCell::new(),
         tables: Default::default(),
         named,
-    })
+    };
+    Ok((body, crossings))
 }

@@ -1,0 +1,187 @@
+//! The handlers that run only while code is watched: see `tracing`.
+//!
+//! A probe has its bytecode instruction's opcode in `n` and argument in `x`; `a` is the first free
+//! register.
+
+use krait_bytecode::Opcode;
+use krait_bytecode::oparg::resume;
+
+use super::prelude::*;
+use super::{call, unwind};
+use crate::generator::{self, stop_iteration_value};
+use crate::tracing::{Event, Monitoring, fire, is_watching};
+use crate::translate::Entry;
+use crate::{Code, Function};
+
+fn is(handler: Handler, other: Handler) -> bool {
+    std::ptr::fn_addr_eq(handler, other)
+}
+
+pub fn is_at_probe(frame: &Frame) -> bool {
+    // SAFETY: a frame that Python code can see has its `ip` saved.
+    is(unsafe { (*frame.ip).handler }, probe)
+}
+
+impl Body {
+    /// The probe before an op, if this is a body with probes and the op has one.
+    pub fn probe_of(&self, op: usize) -> Option<*mut Instr> {
+        let start = Some(*self.starts.get(op)? as usize).filter(|&start| start < self.sites.len())?;
+        // SAFETY: the index is that of an instruction.
+        Some(self.entry.wrapping_add(start)).filter(|&instr| is(unsafe { (*instr).handler }, probe))
+    }
+
+    fn instrs<'a>(&self) -> &'a mut [Instr] {
+        // SAFETY: there is an instruction for each site, and callers run none during the borrow.
+        unsafe { std::slice::from_raw_parts_mut(self.entry, self.sites.len()) }
+    }
+}
+
+/// Makes every instruction of a code object's usual body divert its frame.
+pub fn start_diverting(code: &Code) {
+    let Some(body) = code.translated() else { return };
+    let mut saved = code.watched().handlers.borrow_mut();
+    saved.resize(body.sites.len(), divert);
+    for (instr, saved) in body.instrs().iter_mut().zip(saved.iter_mut()).filter(|(instr, _)| !is(instr.handler, divert))
+    {
+        *saved = std::mem::replace(&mut instr.handler, divert);
+    }
+}
+
+/// Moves the frame to the body with probes, with its folded values put on the stack, if it can
+/// cross here. Otherwise returns the instruction's own handler.
+#[inline(never)]
+unsafe fn cross(cx: Cx) -> Result<Next, Handler> {
+    let (code, body) = (cx.frame().code(), cx.frame().body());
+    let (index, watched) = (body.index_of(cx.ip), code.watched());
+    if !is_watching() {
+        let saved = watched.handlers.take();
+        body.instrs()
+            .iter_mut()
+            .zip(saved)
+            .filter(|(instr, _)| is(instr.handler, divert))
+            .for_each(|(instr, own)| instr.handler = own);
+        return Ok(cx.at(cx.ip));
+    }
+    let (probed, crossing) = watched.crossing(code, index).ok_or_else(|| watched.handlers.borrow()[index])?;
+    let value = |entry: &Entry| match *entry {
+        Entry::Owned(register) => *cx.register(register),
+        Entry::Borrowed(register) => cx.register(register).read().retain(),
+        Entry::Constant(word) => word.retain(),
+    };
+    let values: Vec<_> = crossing.stack.iter().map(value).collect();
+    cx.frame().register(body.locals).copy_from_nonoverlapping(values.as_ptr(), values.len());
+    // The frame has come from just before, unless it has only now been entered.
+    let start = probed.starts[crossing.op] as usize;
+    ((*cx.fp).body, (*cx.fp).ip) = (probed, probed.entry.add(start.saturating_sub(1)));
+    Ok(cx.at(probed.entry.add(start)))
+}
+
+/// Raises the events that come before a bytecode instruction.
+#[inline(never)]
+unsafe fn announce(cx: Cx, previous: *mut Instr) -> PyResult<()> {
+    use Opcode::*;
+    let (frame, instr) = (cx.frame(), *cx.ip);
+    let (code, body, offset) = (frame.code(), frame.body(), frame.site().offset);
+    let (opcode, before) = (Opcode::from_u8(instr.n).unwrap_or(Nop), body.site(previous));
+    let earlier =
+        code.view().bytecode().get(before.offset as usize).and_then(|&byte| Opcode::from_u8(byte)).unwrap_or(Nop);
+    let stacked = |depth: usize| Obj::from_word(cx.a().sub(depth).read().retain());
+    let moved = match earlier {
+        JumpForward | JumpBackward => Some(Event::Jump),
+        ForIter | PopJumpIfTrue | PopJumpIfFalse | PopJumpIfNone | PopJumpIfNotNone => {
+            Some(if offset > before.offset + 4 { Event::BranchRight } else { Event::BranchLeft })
+        }
+        _ => None,
+    };
+    if let Some(event) = moved.filter(|_| before.offset != offset) {
+        fire(cx.fp, event, before.offset, &[(offset + if opcode == NotTaken { 2 } else { 0 }).into_obj()])?;
+    }
+    if opcode == Resume {
+        return fire(
+            cx.fp,
+            if instr.x as u32 & resume::LOCATION_MASK == resume::AT_START { Event::Start } else { Event::Resume },
+            offset,
+            &[],
+        );
+    }
+    if frame.line().is_some()
+        && !matches!(opcode, EndSend | EndAsyncFor | PopIter if opcode != PopIter || earlier == ForIter)
+    {
+        let has_begun = earlier == Resume && before.arg & resume::LOCATION_MASK == resume::AT_START;
+        if has_begun || code.line_of(body, previous) != frame.line() {
+            fire(cx.fp, Event::Line, offset, &[])?;
+        } else if earlier == JumpBackward {
+            fire(cx.fp, Event::SameLine, offset, &[])?;
+        }
+    }
+    if frame.ip != cx.ip {
+        return Ok(());
+    }
+    fire(cx.fp, Event::Instruction, offset, &[])?;
+    match opcode {
+        ReturnValue => fire(cx.fp, Event::Return, offset, &[stacked(1)]),
+        YieldValue => fire(cx.fp, Event::Yield, offset, &[stacked(1)]),
+        EndSend if generator::delegate_frame(&stacked(2)).is_some() => {
+            fire(cx.fp, Event::StopIteration, offset, &[exc::StopIteration.with(stacked(1)).into()])
+        }
+        _ => Ok(()),
+    }
+}
+
+#[inline(never)]
+unsafe fn run_probe(cx: Cx) -> Next {
+    let previous = std::mem::replace(&mut (*cx.fp).ip, cx.ip);
+    let result = if is_watching() { announce(cx, previous) } else { Ok(()) };
+    // A trace function may have moved the frame to another probe, whose line it then knows of.
+    result.map_or_else(|error| unwind::raise_in(cx.fp, error), |()| cx.at((*cx.fp).ip.add(1)))
+}
+
+// These two go back to the run's loop, as speed matters less here than a shallow machine stack.
+fast! {
+    fn divert(cx) {
+        cross(cx).unwrap_or_else(|own| cx.defer(own))
+    }
+
+    pub fn probe(cx) {
+        run_probe(cx)
+    }
+}
+
+slow! {
+    pub fn call_announced(cx) {
+        let (word, offset) = (cx.c(), cx.frame().site().offset);
+        let (callable, args) = (Obj::borrow_word(&word), cx.gather(cx.has_receiver()));
+        if poll::is_due() {
+            super::answer_requests().inspect_err(|_| cx.release_operands(word))?;
+        }
+        if !is_watching() {
+            return call::call_in_general(cx);
+        }
+        let values = [callable.clone(), args.all().first().unwrap_or(&interpreter().state::<Monitoring>().missing).clone()];
+        fire(cx.fp, Event::Call, offset, &values).inspect_err(|_| cx.release_operands(word))?;
+        let function = callable.exact::<krait_object::types::BoundMethod>().map_or(callable, |method| &method.function);
+        if function.is_a::<Function>() {
+            return call::call_in_general(cx);
+        }
+        let result = callable.call_args(args);
+        cx.release_operands(word);
+        fire(cx.fp, if result.is_ok() { Event::NativeReturn } else { Event::NativeRaise }, offset, &values)?;
+        Ok(cx.store(result?))
+    }
+
+    /// A loop's step, in which the `StopIteration` that ends it can be seen.
+    pub fn step_announced(cx) {
+        match Obj::borrow_word(&*cx.register(cx.instr().b)).next_or_stop() {
+            Ok(Some(item)) => {
+                cx.store(item);
+                return Ok(cx.at(cx.loop_body()));
+            }
+            Ok(None) => {}
+            Err(error) => {
+                stop_iteration_value(error.clone())?;
+                fire(cx.fp, Event::Raise, cx.frame().site().offset, &[error.into()])?;
+            }
+        }
+        Ok(cx.target())
+    }
+}
