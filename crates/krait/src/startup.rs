@@ -154,8 +154,9 @@ fn open_standard_streams(sys: &Ref<Module>, config: &Config, locale_encoding: Op
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let lenient =
-        encoding.is_empty() && (locale_encoding.is_none() || locale.is_some_and(|locale| locale.starts_with("C.")));
+    let lenient = encoding.is_empty()
+        && (locale_encoding.is_none()
+            || locale.is_none_or(|locale| matches!(locale.split('.').next(), Some("C" | "POSIX"))));
     let errors =
         Some(errors).filter(|errors| !errors.is_empty()).unwrap_or(if lenient { "surrogateescape" } else { "strict" });
     let encoding = Some(encoding).filter(|encoding| !encoding.is_empty()).or(locale_encoding).unwrap_or("utf-8");

@@ -4,11 +4,13 @@ The library seems to lie in the folder sys._stdlib_dir, so that modules have the
 __path__, and tracebacks find their source through the loader.
 """
 
-import _imp
-import sys
+# The stubs describe CPython, whose _imp and sys lack the names used here; importing typing would slow every start.
+# mypy: disable-error-code="attr-defined, override, arg-type"
 
 import _frozen_importlib as bootstrap
 import _frozen_importlib_external as external
+import _imp
+import sys
 
 ROOT: str = sys._stdlib_dir
 
