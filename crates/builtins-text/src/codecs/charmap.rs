@@ -21,7 +21,7 @@ impl EncodingMap {
 
 pub fn decode(bytes: &[u8], mapping: &Obj, errors: &str) -> PyResult<TextBuf> {
     let mut out = TextBuf::new();
-    Repairer::for_charmap(errors).decode(bytes, 0, &mut out, &mut |input, start, out| {
+    Repairer::named("charmap", errors).decode(bytes, 0, &mut out, &mut |input, start, out| {
         if let Some(table) = mapping.exact::<Str>() {
             return Ok(decode_charmap(input, start, table.text(), out));
         }
@@ -52,7 +52,7 @@ fn decode_byte(mapping: &Obj, byte: u8, out: &mut TextBuf) -> PyResult<bool> {
 
 pub fn encode(string: &Ref<Str>, mapping: &Obj, errors: &str) -> PyResult<Ref<Bytes>> {
     let mut out = Vec::new();
-    Repairer::for_charmap(errors).encode(string, &mut out, &mut |text, start, out| {
+    Repairer::named("charmap", errors).encode(string, &mut out, &mut |text, start, out| {
         if let Some(map) = mapping.exact::<EncodingMap>() {
             return Ok(map.0.encode(text, start, out));
         }

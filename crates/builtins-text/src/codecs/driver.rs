@@ -27,8 +27,9 @@ impl<'a> Repairer<'a> {
         Self { encoding: codec.name(), codec: Some(codec), errors, exception: None }
     }
 
-    pub fn for_charmap(errors: &'a str) -> Self {
-        Self { encoding: "charmap", codec: None, errors, exception: None }
+    /// For a codec that is not built in.
+    pub fn named(encoding: &'a str, errors: &'a str) -> Self {
+        Self { encoding, codec: None, errors, exception: None }
     }
 
     fn exception(
@@ -55,7 +56,7 @@ impl<'a> Repairer<'a> {
         let result = lookup_error(self.errors)?.call1(exception.as_obj())?;
         match result.cast::<Tuple>().map(|pair| pair.as_slice()) {
             Some([replacement, position]) if accepts(replacement) && position.has_index() => {
-                Ok((replacement.clone(), position.parse()?))
+                Ok((replacement.clone(), if self.codec.is_some() { position.parse() } else { position.to_clamped() }?))
             }
             _ => Err(exc::TypeError.with(refusal)),
         }

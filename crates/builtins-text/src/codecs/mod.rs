@@ -8,7 +8,7 @@ mod handlers;
 mod module;
 mod registry;
 
-pub use driver::{decode_part, encode_into};
+pub use driver::{Repairer, decode_part, encode_into};
 use krait_object::prelude::*;
 use krait_text::codec::{Codec, Endian, Handler};
 pub use module::MODULE;
