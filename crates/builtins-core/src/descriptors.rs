@@ -1,6 +1,7 @@
 //! What Python code sees of builtin functions, bound methods and the descriptors of builtin classes.
 
-use krait_object::native::{Member, Parameter};
+use krait_object::class::{Slot, SlotFn};
+use krait_object::native::{Member, MemberKind, Parameter};
 use krait_object::prelude::*;
 use krait_object::types::BoundMethod;
 use krait_object::types::descriptors::*;
@@ -78,8 +79,27 @@ impl OfDescriptor {
 
     #[py(getter)]
     fn __text_signature__(this: Descriptor<'_>) -> Option<&'static str> {
-        this.0.member.and_then(Member::signature)
+        let of_slot = matches!(this.1, "slot wrapper" | "method-wrapper").then(|| slot_signature(this.0)).flatten();
+        of_slot.or_else(|| this.0.member?.signature())
     }
+}
+
+/// The signature of a special method, which is the same in every class.
+fn slot_signature(wrapper: &Described) -> Option<&'static str> {
+    let MemberKind::Slot(slot, function) = wrapper.member?.kind else { return None };
+    Some(match (slot, function) {
+        (Slot::GetItem | Slot::DelItem | Slot::Contains, _) => "($self, key, /)",
+        (Slot::GetAttribute | Slot::GetAttr | Slot::DelAttr, _) => "($self, name, /)",
+        (Slot::SetItem, _) => "($self, key, value, /)",
+        (Slot::SetAttr, _) => "($self, name, value, /)",
+        (Slot::Get, _) => "($self, instance, owner=None, /)",
+        (Slot::Set, _) => "($self, instance, value, /)",
+        (Slot::Delete, _) => "($self, instance, /)",
+        (_, SlotFn::Ternary(_)) => "($self, value, mod=None, /)",
+        (_, SlotFn::Binary(_) | SlotFn::Compare(_)) => "($self, value, /)",
+        (_, SlotFn::Call(_)) => "($self, /, *args, **kwargs)",
+        _ => "($self, /)",
+    })
 }
 
 #[py_methods(BoundSlot)]

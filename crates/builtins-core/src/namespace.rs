@@ -63,7 +63,11 @@ impl Namespace {
     /// Return a copy with some attributes changed.
     fn __replace__(this: &Obj, changes: Keywords<'_>) -> PyResult<Obj> {
         let copy = this.class().as_obj().call(&[])?;
-        Self::__init__(copy.parse::<&Ref<Self>>()?.as_obj(), Some(attributes(this).as_obj()), changes).map(|()| copy)
+        if !copy.is_a::<Self>() {
+            let (class, actual) = (this.class().full_name(), copy.class().full_name());
+            return Err(type_error!("expect types.SimpleNamespace type, but {class}() returned '{actual}' object"));
+        }
+        Self::__init__(&copy, Some(attributes(this).as_obj()), changes).map(|()| copy)
     }
 }
 

@@ -1,5 +1,5 @@
-//! Python's native modules about the running program: `_weakref`, `_thread`, `_contextvars`, `_abc`, `gc`, `atexit`
-//! and `_warnings`.
+//! Python's native modules about the running program: `_weakref`, `_thread`, `_queue`, `_contextvars`, `_abc`, `gc`,
+//! `atexit` and `_warnings`.
 //!
 //! Invariant: none of them imports a module written in Python when it is imported, as the import system needs them.
 #![deny(unsafe_code)]
@@ -16,5 +16,13 @@ pub use atexit::run_exit_functions;
 use krait_object::prelude::*;
 pub use thread::main_thread_ident;
 
-pub static MODULES: &[ModuleDef] =
-    &[weakref::MODULE, thread::MODULE, context::MODULE, abc::MODULE, gc::MODULE, atexit::MODULE, warnings::MODULE];
+pub static MODULES: &[ModuleDef] = &[
+    weakref::MODULE,
+    thread::MODULE,
+    thread::queue::MODULE,
+    context::MODULE,
+    abc::MODULE,
+    gc::MODULE,
+    atexit::MODULE,
+    warnings::MODULE,
+];

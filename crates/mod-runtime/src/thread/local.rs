@@ -91,7 +91,7 @@ impl Local {
     }
 }
 
-fn has_init(class: &Type) -> bool {
+pub fn has_init(class: &Type) -> bool {
     !class.slots().same(Object::class().slots(), Slot::Init)
 }
 

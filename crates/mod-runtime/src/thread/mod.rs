@@ -3,6 +3,7 @@
 mod handle;
 mod local;
 mod locks;
+pub mod queue;
 #[allow(unsafe_code)]
 mod system;
 
