@@ -41,7 +41,7 @@ fn location(Location { line, end_line, column, end_column }: Location) -> Checke
     Ok(())
 }
 
-fn name(name: &str) -> Checked {
+pub(crate) fn name(name: &str) -> Checked {
     ensure!(!matches!(name, "None" | "True" | "False"), "identifier field can't represent '{name}' constant");
     Ok(())
 }
@@ -79,6 +79,15 @@ fn statement(node: &Stmt) -> Checked {
         TryStar { .. } => format!("{plain}Star"),
         _ => plain.to_owned(),
     };
+    match node.kind {
+        FunctionDef { name: bound, .. } | AsyncFunctionDef { name: bound, .. } | ClassDef { name: bound, .. } => {
+            name(bound)?
+        }
+        Import { names } | ImportFrom { names, .. } => {
+            names.iter().flat_map(|alias| [Some(alias.name), alias.asname]).flatten().try_for_each(name)?
+        }
+        _ => {}
+    }
     match node.kind {
         FunctionDef { args, body, decorator_list, returns, type_params, .. }
         | AsyncFunctionDef { args, body, decorator_list, returns, type_params, .. } => {
@@ -148,7 +157,8 @@ fn statement(node: &Stmt) -> Checked {
             ensure!(!handlers.is_empty() || !finalbody.is_empty(), "{owner} has neither except handlers nor finalbody");
             ensure!(!handlers.is_empty() || orelse.is_empty(), "{owner} has orelse but no except handlers");
             for handler in handlers {
-                let HandlerKind::ExceptHandler { r#type, body, .. } = handler.kind;
+                let HandlerKind::ExceptHandler { r#type, name: bound, body } = handler.kind;
+                bound.map_or(Ok(()), name)?;
                 location(handler.location)?;
                 loads(r#type)?;
                 block(body, "ExceptHandler")?;

@@ -25,6 +25,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_mod_runtime::MODULES,
     krait_mod_sys::MODULES,
     krait_mod_text::MODULES,
+    krait_mod_data::MODULES,
     krait_mod_typing::MODULES,
 ];
 

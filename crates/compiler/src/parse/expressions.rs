@@ -10,6 +10,7 @@ use ruff_text_size::{Ranged, TextRange, TextSize};
 use super::Lowering;
 use crate::Result;
 use crate::ast::*;
+use crate::validate::{self, Invalid};
 
 pub(super) fn operator(op: ruff::Operator) -> Operator {
     match op {
@@ -68,6 +69,13 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn expression(&mut self, expression: &ruff::Expr) -> Result<Expr<'a>> {
         let location = self.source.location(expression.range());
         let kind = match expression {
+            // Normalising a name can turn it into a keyword.
+            ruff::Expr::Name(node)
+                if node.id.len() != usize::from(node.range.len())
+                    && let Err(Invalid::Value(message)) = validate::name(&node.id) =>
+            {
+                return Err(crate::SyntaxError::unplaced(crate::ErrorKind::InvalidTree, message));
+            }
             ruff::Expr::Name(node) => ExprKind::Name { id: self.arena.alloc_str(&node.id), ctx: context(node.ctx) },
             // Each lambda lengthens the qualified names of all those inside it.
             ruff::Expr::Lambda(_) => self.nested_rightwards(20, |this| this.operation(expression))?,

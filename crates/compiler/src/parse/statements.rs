@@ -221,6 +221,12 @@ impl<'a> Lowering<'a, '_> {
         self.list(parameters.map_or(&[], |all| &all.type_params), |this, parameter| {
             let name = this.identifier(parameter.name());
             let bound = this.optional(parameter.as_type_var().and_then(|variable| variable.bound.as_deref()))?;
+            if let Some(default) = parameter.default().filter(|_| this.options.minor_version < 13) {
+                return Err(this.source.error_at(
+                    default.range(),
+                    "Type parameter defaults are only supported in Python 3.13 and greater",
+                ));
+            }
             let default_value = this.optional(parameter.default())?;
             let kind = match parameter {
                 ruff::TypeParam::TypeVar(_) => TypeParamKind::TypeVar { name, bound, default_value },
