@@ -79,7 +79,8 @@ pub const TYPES: ModuleDef =
 struct Capsule;
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
-    let classes: [(&str, fn() -> &'static Type); _] = [
+    type Class = fn() -> &'static Type;
+    let classes: [(&str, Class); _] = [
         ("AsyncGeneratorType", krait_vm::AsyncGenerator::class),
         ("BuiltinFunctionType", NativeFunction::class),
         ("BuiltinMethodType", NativeFunction::class),

@@ -37,8 +37,10 @@ fn default_state(this: &Obj, must_be_whole: bool) -> PyResult<Obj> {
     Ok(if slots.is_empty() { state } else { (state, slots).into_obj() })
 }
 
+type Arguments = (Ref<Tuple>, Option<Ref<Dict>>);
+
 /// The arguments for `__new__`, if the object names any.
-fn new_arguments(this: &Obj) -> PyResult<Option<(Ref<Tuple>, Option<Ref<Dict>>)>> {
+fn new_arguments(this: &Obj) -> PyResult<Option<Arguments>> {
     fn expect<T: Payload>(value: &Obj, complaint: &str) -> PyResult<Ref<T>> {
         value.cast().cloned().ok_or_else(|| type_error!("{complaint}, not '{}'", value.class().name()))
     }

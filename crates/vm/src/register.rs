@@ -52,6 +52,9 @@ pub struct Instr {
 const _: () = assert!(size_of::<Instr>() == 32);
 
 impl Instr {
+    /// The start of an instruction whose handler is chosen once its other fields are known.
+    pub const UNCHOSEN: Self = Self::new(crate::run::branch::do_nothing);
+
     pub const fn new(handler: Handler) -> Self {
         Self { handler, a: 0, b: 0, c: 0, flags: 0, n: 0, x: 0, y: 0 }
     }

@@ -74,6 +74,10 @@ fn compare_numbers(operator: CompareOp, left: Word, right: Word) -> Option<bool>
 }
 
 fast! {
+    pub fn do_nothing(cx) {
+        cx.next()
+    }
+
     pub fn jump(cx) {
         dispatch(cx.target())
     }

@@ -8,7 +8,7 @@ use super::flow::{NOWHERE, Op};
 use super::{Mode, Patch, Translated, Translator};
 use crate::frame::State;
 use crate::register::{BRANCHES, CONSTANT_B, CONSTANT_C, Handler, IF_TRUE, Instr, OWNS_B, TO_LOCAL};
-use crate::run::{branch, iteration, leave, moves, probe, resume};
+use crate::run::{branch, iteration, leave, probe, resume};
 
 impl Translator<'_> {
     /// Folds in the `TO_BOOL`, `UNARY_NOT` and jump that follow a test, as far as they are there.
@@ -130,38 +130,31 @@ impl Translator<'_> {
             CompareOp if op.arg >> 5 > 5 => return Err(Malformed("a comparison does not exist")),
             CompareOp => {
                 let (consumer, n) = (self.test_consumer(op.arg & 16 != 0), (op.arg >> 5 | (op.arg & 16) >> 1) as u8);
-                self.emit_test(
-                    2,
-                    consumer,
-                    |this| Instr { n, ..this.binary(moves::swap, |index, _| index == 1) },
-                    branch::compare_handler,
-                );
+                self.emit_test(2, consumer, |this| Instr { n, ..this.binary(&[1]) }, branch::compare_handler);
             }
             IsOp | ContainsOp => {
                 let (inverted, jump) = self.test_consumer(true);
                 let choose = if op.opcode == IsOp { branch::identity_handler } else { branch::membership_handler };
-                self.emit_test(
-                    2,
-                    (inverted != (op.arg != 0), jump),
-                    |this| this.binary(moves::swap, |index, _| index == 1),
-                    choose,
-                );
+                self.emit_test(2, (inverted != (op.arg != 0), jump), |this| this.binary(&[1]), choose);
             }
             ToBool | UnaryNot => {
                 let (inverted, jump) = self.test_consumer(true);
                 self.emit_test(
                     1,
                     (inverted != (op.opcode == UnaryNot), jump),
-                    |this| this.unary(|_| moves::swap),
+                    |this| this.unary(|_| Instr::UNCHOSEN.handler),
                     branch::truth_handler,
                 );
             }
-            PopJumpIfTrue | PopJumpIfFalse => {
-                self.emit_test(1, (false, Some(op)), |this| this.unary(|_| moves::swap), branch::truth_handler)
-            }
+            PopJumpIfTrue | PopJumpIfFalse => self.emit_test(
+                1,
+                (false, Some(op)),
+                |this| this.unary(|_| Instr::UNCHOSEN.handler),
+                branch::truth_handler,
+            ),
             PopJumpIfNone | PopJumpIfNotNone => {
                 let make = |this: &mut Self| {
-                    let instr = this.unary(|_| moves::swap);
+                    let instr = this.unary(|_| Instr::UNCHOSEN.handler);
                     Instr { flags: instr.flags | CONSTANT_C, x: NONE.word().0, ..instr }
                 };
                 self.emit_test(1, (false, Some(op)), make, branch::identity_handler);
@@ -195,7 +188,7 @@ impl Translator<'_> {
                     c: self.locals as u16,
                     flags,
                     x: constant.map_or(0, |word| word.0),
-                    ..Instr::new(moves::swap)
+                    ..Instr::UNCHOSEN
                 };
                 self.emit(Instr { handler: leave::return_handler(&instr, self.in_generator), ..instr });
             }

@@ -2,7 +2,6 @@
 
 use krait_bytecode::{Malformed, Opcode};
 use krait_object::prelude::*;
-use krait_object::types::Slice;
 use krait_object::value::Word;
 
 use super::flow::Op;
@@ -20,13 +19,12 @@ impl Translator<'_> {
         Instr { b: b.register, flags: b.flag(OWNS_B), ..Instr::new(handler(b.owned)) }
     }
 
-    /// An instruction with two operands popped into `b` and `c`; a constant that `folds` accepts goes to `x`.
-    pub(super) fn binary(&mut self, handler: Handler, folds: impl Fn(usize, Word) -> bool) -> Instr {
-        let foldable = |index: usize| matches!(self.peek(1 - index), Entry::Constant(word) if folds(index, word));
-        let index = [1, 0].into_iter().find(|&index| foldable(index));
+    /// An instruction with two operands popped into `b` and `c`; the first of the given ones that is a constant goes to `x`.
+    pub(super) fn binary(&mut self, may_be_constant: &[usize]) -> Instr {
+        let index = may_be_constant.iter().copied().find(|index| matches!(self.peek(1 - index), Entry::Constant(_)));
         let ([b, c], constant) = self.pop_with_constant(index);
         let flags = b.flag(OWNS_B) | c.flag(OWNS_C) | index.map_or(0, |index| [CONSTANT_B, CONSTANT_C][index]);
-        Instr { b: b.register, c: c.register, flags, x: constant.map_or(0, |word| word.0), ..Instr::new(handler) }
+        Instr { b: b.register, c: c.register, flags, x: constant.map_or(0, |word| word.0), ..Instr::UNCHOSEN }
     }
 
     /// Emits an instruction whose handler depends on its final flags and fields.
@@ -83,7 +81,7 @@ impl Translator<'_> {
         let [callable] = self.pop();
         let flags = callable.flag(OWNS_C) | if as_method { OWNS_B } else { 0 };
         self.emit_chosen(
-            Instr { b: self.top(), c: callable.register, flags, n, x, y: names, ..Instr::new(moves::swap) },
+            Instr { b: self.top(), c: callable.register, flags, n, x, y: names, ..Instr::UNCHOSEN },
             if self.mode == Mode::Probes { |_| probe::call_announced } else { call::first_handler },
         );
         Ok(())
@@ -236,18 +234,12 @@ impl Translator<'_> {
                 });
             }
             BinaryOp if arg == SUBSCRIPT => {
-                // SAFETY: constants on the stack are kept alive by the code object.
-                let is_key = |word: Word| {
-                    word.is_int()
-                        || unsafe { Obj::borrow_word(&word) }.is_a::<Str>()
-                        || unsafe { Obj::borrow_word(&word) }.is_a::<Slice>()
-                };
-                let instr = self.binary(moves::swap, |index, word| index == 1 && is_key(word));
+                let instr = self.binary(&[1]);
                 self.emit_chosen(instr, containers::subscript_handler);
             }
             BinaryOp if arg > SUBSCRIPT => return Err(Malformed("an operator does not exist")),
             BinaryOp => {
-                let instr = Instr { n: arg as u8, ..self.binary(moves::swap, |_, _| true) };
+                let instr = Instr { n: arg as u8, ..self.binary(&[1, 0]) };
                 self.emit_chosen(instr, arithmetic::first_handler);
             }
             UnaryNegative => {
@@ -263,7 +255,7 @@ impl Translator<'_> {
                     c: c.register,
                     flags,
                     x: constant.map_or(0, |word| word.0),
-                    ..Instr::new(moves::swap)
+                    ..Instr::UNCHOSEN
                 };
                 self.emit(Instr { handler: containers::store_handler(&instr), ..instr });
             }

@@ -166,7 +166,7 @@ impl Translator<'_> {
     pub fn pop_run(&mut self, count: usize) -> u64 {
         self.settle_below(0);
         let start = self.stack.len() - count;
-        let mut instr = Instr::new(moves::swap);
+        let mut instr = Instr::UNCHOSEN;
         for index in 0..count {
             match self.stack[start + index] {
                 Entry::Borrowed(register) if index < Sources::MOST && usize::from(register) < self.locals => {

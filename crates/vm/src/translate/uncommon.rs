@@ -25,10 +25,11 @@ impl Translator<'_> {
         (0..results).for_each(|_| _ = self.push_owned());
     }
 
-    fn emit_handler(&mut self, handler: Handler, op: Op, kept: u32) {
+    fn emit_handler(&mut self, handler: Handler, op: Op, kept: u32) -> Translated {
         let (popped, pushed) = op.opcode.stack_use(op.arg, false);
         let instr = Instr { x: op.arg.into(), ..Instr::new(handler) };
         self.emit_in_order(instr, kept, popped as u32 - kept, pushed as u32 - kept);
+        Ok(())
     }
 
     /// The rule's result is pushed if the instruction has one, and spread if it has several.
@@ -55,13 +56,13 @@ impl Translator<'_> {
         use Opcode::*;
         let unknown = Malformed("an instruction's argument means nothing");
         let (rule, kept): (Rule, u32) = match op.opcode {
-            RaiseVarargs if op.arg <= 2 => return Ok(self.emit_handler(unwind::raise, op, 0)),
-            Reraise => return Ok(self.emit_handler(unwind::reraise, op, op.arg)),
-            EndAsyncFor => return Ok(self.emit_handler(unwind::end_async_for, op, 0)),
-            CleanupThrow => return Ok(self.emit_handler(unwind::finish_throw, op, 0)),
-            PushExcInfo => return Ok(self.emit_handler(unwind::begin_handling, op, 0)),
-            PopExcept => return Ok(self.emit_handler(unwind::end_handling, op, 0)),
-            CallFunctionEx => return Ok(self.emit_handler(call::call_unpacked, op, 0)),
+            RaiseVarargs if op.arg <= 2 => return self.emit_handler(unwind::raise, op, 0),
+            Reraise => return self.emit_handler(unwind::reraise, op, op.arg),
+            EndAsyncFor => return self.emit_handler(unwind::end_async_for, op, 0),
+            CleanupThrow => return self.emit_handler(unwind::finish_throw, op, 0),
+            PushExcInfo => return self.emit_handler(unwind::begin_handling, op, 0),
+            PopExcept => return self.emit_handler(unwind::end_handling, op, 0),
+            CallFunctionEx => return self.emit_handler(call::call_unpacked, op, 0),
             CheckExcMatch => (handling::matches, 1),
             CheckEgMatch => (handling::split_group, 0),
             WithExceptStart => (handling::exit_with_exception, 5),
