@@ -151,7 +151,7 @@ impl OfNativeFunction {
     }
 
     fn __reduce__(this: &NativeFunction) -> PyResult<Obj> {
-        if this.receiver.is_a::<Module>() {
+        if this.receiver.is_a::<Module>() || this.module.is_some() {
             Ok(this.member.name().into_obj())
         } else {
             reduce_to_getattr(&this.receiver, this.member.name())

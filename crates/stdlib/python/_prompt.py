@@ -1,10 +1,17 @@
 """The interactive prompt."""
 
 import code
+import linecache
 import sys
+from types import CodeType
 
 
 class Console(code.InteractiveConsole):
+    def runcode(self, code: CodeType) -> None:
+        # Lets tracebacks and inspect show what was typed.
+        linecache._register_code(code, "\n".join(self.buffer), "<stdin>")  # type: ignore[attr-defined]
+        super().runcode(code)
+
     def raw_input(self, prompt: str = "") -> str:
         if sys.stdin.isatty() and sys.stdout.isatty():
             return input(prompt)

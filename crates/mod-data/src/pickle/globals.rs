@@ -9,23 +9,11 @@ use super::pickling_error;
 use super::save::Saver;
 
 fn import(name: &Obj) -> PyResult<Obj> {
-    let known = interpreter().modules.get(name)?.filter(|module| !module.is_none());
-    let is_ready = |module: &Obj| {
-        PyResult::Ok(
-            module
-                .find_attr(name!("__spec__"))?
-                .map(|spec| spec.find_attr(name!("_initializing")))
-                .transpose()?
-                .flatten()
-                .is_none_or(|flag| flag.as_bool() == Some(false)),
-        )
-    };
-    match known {
-        Some(module) if is_ready(&module)? => Ok(module),
-        _ => interpreter()
-            .builtin(name!("__import__"))?
-            .call1(name)
-            .and_then(|_| interpreter().modules.as_obj().get_item(name)),
+    let name = name.cast::<Str>().ok_or_else(|| type_error!("module name must be a string"))?;
+    if name.is_empty() {
+        Err(value_error!("Empty module name"))
+    } else {
+        krait_vm::language::import::import_module(name)
     }
 }
 

@@ -51,9 +51,18 @@ fn hide_importlib(error: Exc) -> Exc {
 
 /// The module with this absolute name.
 pub fn import_module(name: &Ref<Str>) -> PyResult<Obj> {
-    match interpreter().modules.get_name(name).filter(|module| !module.is_none()) {
-        Some(module) if !is_initializing(&module)? => Ok(module),
-        _ => {
+    let loaded = || interpreter().modules.get_name(name).filter(|module| !module.is_none());
+    let mut module = loaded();
+    if let Some(unfinished) = &module
+        && is_initializing(unfinished)?
+    {
+        // Waits for another thread that is running it, unless that would deadlock; it may fail meanwhile.
+        call_importlib(name!("_lock_unlock_module"), &[name.to_obj()])?;
+        module = loaded();
+    }
+    match module {
+        Some(module) => Ok(module),
+        None => {
             let import = interpreter().original_builtin(name!("__import__")).unwrap_or_default();
             call_importlib(name!("_find_and_load"), &[name.to_obj(), import]).map_err(hide_importlib)
         }
@@ -94,7 +103,13 @@ pub fn import(name: &Obj, globals: Option<&Obj>, from_list: Option<&Obj>, level:
         return call_importlib(name!("_handle_fromlist"), &[module, from_list.clone(), import]).map_err(hide_importlib);
     }
     match name.text().iter().position(|c| c == u32::from(b'.')) {
-        Some(dot) => import_module(&Str::from_text(absolute.text().slice(..absolute.len() - (name.len() - dot)))),
+        Some(dot) => {
+            let top = Str::from_text(absolute.text().slice(..absolute.len() - (name.len() - dot)));
+            if level > 0 && interpreter().modules.get_name(&top).is_none() {
+                return Err(error!(KeyError, "{} not in sys.modules as expected", top.as_obj().repr()?));
+            }
+            import_module(&top)
+        }
         None => Ok(module),
     }
 }
