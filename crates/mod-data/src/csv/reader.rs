@@ -15,6 +15,8 @@ pub(super) struct Reader {
     lines: Obj,
     dialect: Ref<Dialect>,
     lines_read: Cell<usize>,
+    /// Whether the latest call gave a row. Seen within a call, it means that `lines` took a row from this reader.
+    gave_row: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +111,12 @@ impl Row<'_> {
 
 impl Reader {
     pub fn new(lines: Obj, dialect: Ref<Dialect>) -> Ref<Self> {
-        Ref::new(Self { lines, dialect, lines_read: Cell::new(0) })
+        Ref::new(Self { lines, dialect, lines_read: Cell::new(0), gave_row: Cell::new(false) })
+    }
+
+    fn give(&self, row: Row) -> Option<Obj> {
+        self.gave_row.set(true);
+        Some(row.fields.into_obj())
     }
 }
 
@@ -129,6 +136,7 @@ impl Reader {
             was_quoted: false,
             limit,
         };
+        self.gave_row.set(false);
         while let Some(line) = self.lines.next()? {
             let line = line.downcast::<Str>().map_err(|other| {
                 let class = other.class().name();
@@ -136,19 +144,22 @@ impl Reader {
                     "iterator should return strings, not {class} (the file should be opened in text mode)"
                 ))
             })?;
+            if self.gave_row.get() {
+                return Err(csv_error("iterator has already advanced the reader"));
+            }
             self.lines_read.update(|count| count + 1);
             for character in line.text().iter() {
                 row.place = row.after_character(character)?;
             }
             row.place = row.after_line()?;
             if row.place == Place::RowStart {
-                return Ok(Some(row.fields.into_obj()));
+                return Ok(self.give(row));
             }
         }
         match row.place {
             place if place != Place::Quoted && row.field.is_empty() => Ok(None),
             _ if dialect.strict => Err(csv_error("unexpected end of data")),
-            place => row.end_field(place).map(|_| Some(row.fields.into_obj())),
+            place => row.end_field(place).map(|_| self.give(row)),
         }
     }
 
