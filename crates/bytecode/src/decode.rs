@@ -20,6 +20,7 @@ pub struct Instruction {
 impl Instruction {
     /// The offset that the argument points at, or `None` if this is no jump. The caller checks that an instruction
     /// starts there.
+    #[inline]
     pub fn jump_target(&self) -> Result<Option<u32>, Malformed> {
         if !self.opcode.has_jump() {
             return Ok(None);
@@ -47,7 +48,7 @@ pub struct Instructions<'a> {
 }
 
 impl Instructions<'_> {
-    #[inline]
+    #[inline(always)]
     fn decode(&self) -> Result<Instruction, Malformed> {
         const TRUNCATED: Malformed = Malformed("truncated instruction");
         let mut offset = self.position;
@@ -70,7 +71,7 @@ impl Instructions<'_> {
 impl Iterator for Instructions<'_> {
     type Item = Result<Instruction, Malformed>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.position >= self.code.len() {
             return None;

@@ -1,10 +1,16 @@
 //! The `krait` command.
+//!
+//! It has C's entry point, since Rust's parses the process's whole memory map to guard the stack,
+//! and the interpreter guards that itself.
+#![no_main]
 
 mod allocator;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-fn main() -> std::process::ExitCode {
+// SAFETY: nothing else defines `main`, and C's caller does not mind unused arguments.
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
     krait::main(std::env::args_os().collect()).into()
 }

@@ -52,11 +52,12 @@ fn run_command(command: &OsStr) -> PyResult<()> {
         source = interpreter().import_from("textwrap", name!("dedent"))?.call1(&source)?;
     }
     let code = compile_source(&source, filename, Mode::Exec)?;
-    interpreter().import_from("linecache", name!("_register_code"))?.call(&[
-        code.to_obj(),
-        source,
-        filename.to_obj(),
-    ])?;
+    // Tracebacks find the source through linecache, which collects it from here if it is imported later.
+    let entry = Tuple::new([code.to_obj(), source, filename.to_obj()]);
+    if let Some(linecache) = interpreter().modules.get_name(name!("linecache")) {
+        linecache.call_method(name!("_register_code"), &entry)?;
+    }
+    interpreter().sys.set_str("_command", entry)?;
     execute(&code)
 }
 

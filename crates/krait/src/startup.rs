@@ -63,7 +63,7 @@ pub fn start(config: &Config) -> PyResult<()> {
         interpreter().import("warnings")?;
     }
     if config.count('S') == 0 {
-        interpreter().import("site")?;
+        interpreter().import("_site_start")?;
     }
     Ok(())
 }

@@ -118,8 +118,8 @@ fn prepare(cache: &Path, path: &str, contents: &[u8]) -> Result<[Vec<u8>; 3]> {
 
 /// Modules that every start imports, then those that most programs do. The system maps a file's
 /// pages in runs, so keeping these together saves memory.
-const EARLY: &str = "importlib/_bootstrap importlib/_bootstrap_external _embedded_library abc stat _collections_abc
-    genericpath posixpath os _sitebuiltins site linecache types operator keyword reprlib collections/__init__ functools
+const EARLY: &str = "importlib/_bootstrap importlib/_bootstrap_external _embedded_library _site_start _sitebuiltins
+    abc stat _collections_abc genericpath posixpath os site linecache types operator keyword reprlib collections/__init__ functools
     enum copyreg re/__init__ re/_constants re/_parser re/_casefix re/_compiler __future__ warnings _py_warnings bisect
     heapq random contextlib io codecs encodings/__init__ encodings/aliases encodings/utf_8 weakref _weakrefset copy
     typing annotationlib ast dataclasses inspect dis opcode _opcode_metadata token tokenize importlib/__init__

@@ -13,6 +13,24 @@ enum Edit {
 
 use Edit::{Remove, Replace};
 
+const LATE_SITE: &str = "\
+if (_start := getattr(sys.modules.get('_site_start'), 'path', None)) is not None:
+    _current, sys.path = sys.path, _start[:]
+    try:
+        main()
+    finally:
+        sys.path = _current
+elif not sys.flags.no_site:
+    main()
+";
+
+const COMMAND_SOURCE: &str = "        _interactive_cache[key] = entry
+
+
+if _command := getattr(__import__('sys'), '_command', None):
+    _register_code(*_command)
+";
+
 const PATCHES: &[(&str, Edit)] = &[
     // Packages are installed in the folders that CPython uses.
     ("site.py", Replace("'RustPython' # XXX: RUSTPYTHON; for site-packages", "'Python'")),
@@ -23,6 +41,11 @@ const PATCHES: &[(&str, Edit)] = &[
         "sysconfig/__init__.py",
         Replace("f'_sysconfigdata_{sys.abiflags}_{sys.platform}_{multiarch}'", "'_sysconfigdata'"),
     ),
+    // Start-up may have done site's work already, and leaves the source of `-c` for linecache to collect.
+    ("site.py", Replace("if not sys.flags.no_site:\n    main()\n", LATE_SITE)),
+    ("_sitebuiltins.py", Replace("        import os\n", "")),
+    ("_sitebuiltins.py", Replace("os.path.join(dir, filename)", "f'{dir}/{filename}'")),
+    ("linecache.py", Replace("        _interactive_cache[key] = entry\n", COMMAND_SOURCE)),
     // Names and branches that exist only for RustPython.
     ("_compat_pickle.py", Remove("# NOTE: RUSTPYTHON exceptions", "(\"JitError\",)\n\n")),
     ("io.py", Replace("open, open_code, BytesIO", "open, open_code, FileIO, BytesIO")),

@@ -22,6 +22,8 @@ class Console(code.InteractiveConsole):
 
 def interact(namespace: dict[str, object]) -> None:
     """Reads and runs statements until the input ends."""
+    if not sys.flags.no_site:
+        import site  # noqa: F401 (it sets the hook)
     hook = getattr(sys, "__interactivehook__", None)
     if hook is not None and sys.stdin.isatty():
         hook()

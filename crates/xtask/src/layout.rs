@@ -24,6 +24,7 @@ const GROUPS: [(&str, &str, &str, &str); 2] = [
 
 const COMMON: &str =
     "import argparse, array, collections, dataclasses, fractions, functools, itertools, math, random, re, time, typing
+import site
 argparse.ArgumentParser().parse_args([])
 compile(argparse.__loader__.get_source('argparse'), '', 'exec')
 point = dataclasses.make_dataclass('Point', ['x', 'y'])(random.random(), math.sqrt(2) ** 3)
