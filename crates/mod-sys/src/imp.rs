@@ -176,6 +176,7 @@ impl Imp {
 
     /// Return the compiled code of a module in the library, or None.
     fn _library_code(path: &str, filename: &Ref<Str>) -> Option<Ref<Code>> {
+        krait_stdlib::release_pages();
         Some(Code::from_embedded(krait_stdlib::find(path)?.code()?, filename))
     }
 }

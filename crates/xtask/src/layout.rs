@@ -25,10 +25,16 @@ const GROUPS: [(&str, &str, &str, &str); 2] = [
 const COMMON: &str =
     "import argparse, array, collections, dataclasses, fractions, functools, itertools, math, random, re, time, typing
 import site
-argparse.ArgumentParser().parse_args([])
+parser = argparse.ArgumentParser()
+parser.add_argument('--size', type=int, default=1)
+parser.parse_args([])
 compile(argparse.__loader__.get_source('argparse'), '', 'exec')
 point = dataclasses.make_dataclass('Point', ['x', 'y'])(random.random(), math.sqrt(2) ** 3)
 print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.time())";
+
+fn binary() -> std::path::PathBuf {
+    crate::repository().join("target/release/krait")
+}
 
 /// The Rust functions that a program runs. A name's hash, which changes from build to build, is left out.
 fn functions_run(program: &str) -> Result<BTreeSet<String>> {
@@ -37,23 +43,20 @@ fn functions_run(program: &str) -> Result<BTreeSet<String>> {
     valgrind
         .args(["-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no"])
         .arg(format!("--callgrind-out-file={}", trace.display()));
-    let output = valgrind.arg(crate::repository().join("target/release/krait")).args(["-c", program]).output()?;
+    let output = valgrind.arg(binary()).args(["-c", program]).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let pattern = |symbol: &str| match symbol.strip_prefix("_ZN") {
         Some(name) => Some(format!("{}17h", name.rsplit_once("17h")?.0)),
         // Rust's own library names each crate by a hash.
-        None => Some(
-            symbol
-                .strip_prefix("_R")?
-                .split('\'')
-                .next()?
-                .split('_')
-                .map(without_crate_hash)
-                .collect::<Vec<_>>()
-                .join("_"),
-        ),
+        None => Some(symbol.strip_prefix("_R")?.split('_').map(without_crate_hash).collect::<Vec<_>>().join("_")),
     };
-    Ok(fs::read_to_string(trace)?.lines().filter_map(|line| pattern(line.strip_prefix("fn=")?)).collect())
+    let trace = fs::read_to_string(trace)?;
+    let run: BTreeSet<_> = trace.lines().filter_map(|line| line.strip_prefix("fn=")?.split('\'').next()).collect();
+    // Equal functions are merged, and their section may go by any of the names at that address.
+    let symbols = String::from_utf8(Command::new("nm").arg(binary()).output()?.stdout)?;
+    let symbols = || symbols.lines().filter_map(|line| Some((line.split_once(' ')?.0, line.rsplit_once(' ')?.1)));
+    let addresses: BTreeSet<_> = symbols().filter(|(_, name)| run.contains(name)).map(|(address, _)| address).collect();
+    Ok(symbols().filter(|(address, _)| addresses.contains(address)).filter_map(|(_, name)| pattern(name)).collect())
 }
 
 fn without_crate_hash(part: &str) -> String {

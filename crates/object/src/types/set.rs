@@ -177,7 +177,24 @@ impl SetTable {
         self.contains_hashed(item, Self::hash_item(item)?)
     }
 
+    /// Most searches end at the item itself or at an unused slot, and so compare nothing.
+    #[inline]
     pub fn contains_hashed(&self, item: &Obj, hash: i64) -> PyResult<bool> {
+        let slots = self.peek();
+        let mut probe = Probe::new(hash, slots.len().max(1));
+        while let Some(slot) = slots.get(probe.at()) {
+            match &slot.key {
+                Some(key) if key.is(item) => return Ok(true),
+                None if slot.hash != REMOVED => break,
+                _ if slot.hash == hash => return self.contains_equal(item, hash),
+                _ => probe.advance(),
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline(never)]
+    fn contains_equal(&self, item: &Obj, hash: i64) -> PyResult<bool> {
         Ok(matches!(self.search(item, hash)?, Search::Found(_)))
     }
 
