@@ -5,11 +5,10 @@ start-up. Whenever there is more to do, such as a .pth file or a sitecustomize m
 """
 
 import _frozen_importlib
+import _sitebuiltins
 import builtins
 import posix
 import sys
-
-import _sitebuiltins
 
 PACKAGES = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
 

@@ -10,16 +10,35 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-/// For each group: its section, what it always holds, the section it precedes, and a program that
-/// needs the rest of it. Data lies between the groups, which makes each a mapping of its own.
-const GROUPS: [(&str, &str, &str, &str); 2] = [
-    (
-        ".text.start",
-        "*(.text._ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)",
-        ".gcc_except_table",
-        "pass",
-    ),
-    (".text.common", "*(.text.*krait_builtins_containers*)", ".eh_frame_hdr", COMMON),
+/// Functions that lie together. Data lies between the groups, which makes each a mapping of its own.
+struct Group {
+    section: &'static str,
+    before: &'static str,
+    /// Patterns for what it holds whether or not a command runs it.
+    always: &'static str,
+    commands: &'static [&'static [&'static str]],
+}
+
+const GROUPS: [Group; 2] = [
+    Group {
+        section: ".text.start",
+        before: ".gcc_except_table",
+        always: "*(.text.*_ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)",
+        commands: &[&["-c", "pass"]],
+    },
+    Group {
+        section: ".text.common",
+        before: ".eh_frame_hdr",
+        always: "*(.text.*krait_builtins_containers* .text.*krait_compiler*codegen* .text.*krait_vm*generator*)",
+        commands: &[
+            &["-c", COMMON],
+            &["examples/frames.py"],
+            &["-B", "-m", "examples.frames"],
+            &["tests/diff/machine/prompt_release.py"],
+            &["tests/diff/machine/number_edges.py"],
+            &["tests/diff/machine/attribute_sites.py"],
+        ],
+    },
 ];
 
 const COMMON: &str =
@@ -30,20 +49,20 @@ parser.add_argument('--size', type=int, default=1)
 parser.parse_args([])
 compile(argparse.__loader__.get_source('argparse'), '', 'exec')
 point = dataclasses.make_dataclass('Point', ['x', 'y'])(random.random(), math.sqrt(2) ** 3)
-print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.time())";
+print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.perf_counter())";
 
 fn binary() -> std::path::PathBuf {
     crate::repository().join("target/release/krait")
 }
 
 /// The Rust functions that a program runs. A name's hash, which changes from build to build, is left out.
-fn functions_run(program: &str) -> Result<BTreeSet<String>> {
+fn functions_run(command: &[&str]) -> Result<BTreeSet<String>> {
     let trace = crate::repository().join("target/layout.callgrind");
     let mut valgrind = Command::new("valgrind");
     valgrind
         .args(["-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no"])
         .arg(format!("--callgrind-out-file={}", trace.display()));
-    let output = valgrind.arg(binary()).args(["-c", program]).output()?;
+    let output = valgrind.arg(binary()).args(command).current_dir(crate::repository()).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let pattern = |symbol: &str| match symbol.strip_prefix("_ZN") {
         Some(name) => Some(format!("{}17h", name.rsplit_once("17h")?.0)),
@@ -67,13 +86,13 @@ fn without_crate_hash(part: &str) -> String {
 
 pub fn run() -> Result<()> {
     let (mut script, mut seen) = (String::from("/* Written by `cargo xtask layout`. */\n"), BTreeSet::new());
-    for (section, always, before, program) in GROUPS {
+    for Group { section, before, always, commands } in GROUPS {
         writeln!(script, "SECTIONS {{ {section} : {{\n{always}")?;
-        for name in functions_run(program)?
-            .into_iter()
-            .filter(|name| !name.starts_with("8krait_vm3run") && seen.insert(name.clone()))
-        {
-            writeln!(script, "*(.text.*{name}*)")?;
+        let run = commands.iter().map(|command| functions_run(command)).collect::<Result<Vec<_>>>()?;
+        for name in run.into_iter().flatten().collect::<BTreeSet<_>>() {
+            if !name.starts_with("8krait_vm3run") && seen.insert(name.clone()) {
+                writeln!(script, "*(.text.*{name}*)")?;
+            }
         }
         writeln!(script, "}} }} INSERT BEFORE {before};")?;
     }

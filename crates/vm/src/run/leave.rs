@@ -88,7 +88,7 @@ fast! {
         (0..cx.instr().c).for_each(|index| cx.register(index).read().release());
         cx.frame().function.as_obj().word().release();
         if link == Link::Native {
-            return Next { ip: std::ptr::null_mut(), fp: value.0 as *mut Frame };
+            return dispatch(stop(Ok(Obj::from_word(value))));
         }
         let caller = Cx { ip: (*back).ip, fp: back };
         if link == Link::Send { caller.put_then(false, value, caller.target().ip) } else { caller.release_then(value, caller.target().ip) }
