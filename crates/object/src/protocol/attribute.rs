@@ -232,17 +232,12 @@ impl Obj {
 
     fn ask_classes(&self, subject: &Self, hook: &Ref<Str>, each: Test, plain: Test) -> PyResult<bool> {
         thread().check_stack()?;
-        let is_union =
-            || self.class().builtin_doc().is_some() && self.class().short_name().as_obj().is(name!("Union").as_obj());
         if let Some(classes) = self.cast::<Tuple>() {
             return classes
                 .iter()
                 .map(|class| each(subject, class))
                 .find(|answer| !matches!(answer, Ok(false)))
                 .unwrap_or(Ok(false));
-        }
-        if !self.is_a::<Type>() && is_union() {
-            return each(subject, &self.get_attr(name!("__args__"))?);
         }
         self.call_special(hook, std::slice::from_ref(subject))?
             .map_or_else(|| plain(subject, self), |answer| answer.is_true())
