@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use krait_mod_sys::sys::LIBRARY_FOLDER;
 use krait_object::prelude::*;
+use krait_stdlib::folder;
 
 use crate::command_line::Config;
 
@@ -26,6 +27,17 @@ fn prefix_of(executable: &Path) -> &Path {
     executable.ancestors().nth(2).unwrap_or(Path::new("/"))
 }
 
+/// The installation's own copy of the library if it has one, or else one that is unpacked when a program names it.
+fn library_folder(prefix: &Path) -> PathBuf {
+    let installed = prefix.join(LIBRARY_FOLDER);
+    let Some(root) = (!folder::is_unpacked(&installed)).then(folder::root).flatten() else { return installed };
+    let library = folder::under(&root);
+    let target = library.clone();
+    // If this fails, the call that needed the files reports them missing, and the loader still has their source.
+    krait_mod_io::fill_on_demand(root.as_os_str().as_bytes(), Box::new(move || drop(folder::unpack(&target))));
+    library
+}
+
 pub fn fill(sys: &Ref<Module>, config: &Config) -> PyResult<()> {
     let real = std::env::current_exe()?;
     let (executable, base) = (executable(config).unwrap_or_else(|| real.clone()), prefix_of(&real));
@@ -35,7 +47,7 @@ pub fn fill(sys: &Ref<Module>, config: &Config) -> PyResult<()> {
     ["base_prefix", "base_exec_prefix"].into_iter().try_for_each(|name| sys.set(name, text(base)))?;
     ["prefix", "exec_prefix"].into_iter().try_for_each(|name| sys.set(name, text(environment.unwrap_or(base))))?;
     sys.set("_home", ())?;
-    let library = base.join(LIBRARY_FOLDER);
+    let library = library_folder(base);
     sys.set("_stdlib_dir", text(&library))?;
     let added = config.variable("PYTHONPATH");
     let added =

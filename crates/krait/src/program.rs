@@ -92,6 +92,7 @@ fn run_source(contents: &[u8], filename: Obj, loader: Option<&Ref<Str>>) -> PyRe
 
 fn run_file(path: &Path, config: &Config, extends_path: bool) -> PyResult<()> {
     let full = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    krait_mod_io::note_path(full.as_os_str().as_encoded_bytes());
     let contents = std::fs::read(&full);
     // An archive ends with the record of its directory.
     let is_archive =

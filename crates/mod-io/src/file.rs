@@ -95,6 +95,7 @@ pub fn fs_path(path: &Obj) -> PyResult<Obj> {
 fn c_path(path: &Obj) -> PyResult<CString> {
     let path = fs_path(path)?;
     let bytes = path.cast().map_or_else(|| Ok(Buffer::of(&path)?.to_vec()), krait_builtins_text::fs_encode)?;
+    crate::note_path(&bytes);
     CString::new(bytes).map_err(|_| value_error!("embedded null byte"))
 }
 

@@ -9,6 +9,7 @@ mod buffered;
 mod console;
 mod file;
 mod memory;
+mod on_demand;
 mod open;
 mod support;
 #[allow(unsafe_code)]
@@ -17,6 +18,7 @@ mod text;
 
 pub use file::fs_path;
 use krait_object::prelude::*;
+pub use on_demand::{fill_on_demand, note_path};
 pub use open::standard_stream;
 
 const DEFAULT_BUFFER_SIZE: usize = 128 * 1024;

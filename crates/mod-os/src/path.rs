@@ -19,7 +19,8 @@ pub struct Path {
 }
 
 fn encode(path: &Obj) -> PyResult<Vec<u8>> {
-    path.cast::<Str>().map_or_else(|| Ok(path.parse::<&Bytes>()?.to_vec()), fs_encode)
+    let bytes = path.cast::<Str>().map_or_else(|| Ok(path.parse::<&Bytes>()?.to_vec()), fs_encode);
+    bytes.inspect(|bytes| krait_mod_io::note_path(bytes))
 }
 
 /// A string, bytes or a path-like object as a C string.

@@ -45,6 +45,7 @@ fn main() -> Result<()> {
         patches::apply(&mut files)?;
     }
     gather(Path::new("python"), "", &mut files)?;
+    println!("cargo::rustc-env=LIBRARY_DIGEST={}", digest(&files));
 
     let output = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     let cache = open_cache(&output.join("cache"))?;

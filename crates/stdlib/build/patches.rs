@@ -31,11 +31,19 @@ if _command := getattr(__import__('sys'), '_command', None):
     _register_code(*_command)
 ";
 
+const LIBRARY_PATHS: &str = "    for key in 'stdlib', 'platstdlib':
+        if res.get(key) == os.path.join(_BASE_PREFIX, 'lib', 'python3.14'):
+            res[key] = sys._stdlib_dir
+    return res
+";
+
 const PATCHES: &[(&str, Edit)] = &[
     // Packages are installed in the folders that CPython uses.
     ("site.py", Replace("'RustPython' # XXX: RUSTPYTHON; for site-packages", "'Python'")),
     ("site.py", Replace("    # XXX: RUSTPYTHON\n    return f'{userbase}/lib/rust", "    return f'{userbase}/lib/")),
     ("sysconfig/__init__.py", Replace("'RustPython'  # XXX: RUSTPYTHON; For site-packages", "'Python'")),
+    // The library need not lie under the prefix.
+    ("sysconfig/__init__.py", Replace("    return res\n", LIBRARY_PATHS)),
     // One module of build settings serves every machine.
     (
         "sysconfig/__init__.py",

@@ -1,7 +1,7 @@
 """Imports the standard library from inside the binary.
 
-The library seems to lie in the folder sys._stdlib_dir, so that modules have the usual __file__ and
-__path__, and tracebacks find their source through the loader.
+Each module's __file__ and __path__ lie in the folder sys._stdlib_dir, which is unpacked when a program first
+hands such a path to the system. Nothing here does that.
 """
 
 # The stubs describe CPython, whose _imp and sys lack the names used here; importing typing would slow every start.
@@ -28,9 +28,7 @@ class LibraryLoader(external.SourceFileLoader):
 
     def get_data(self, path: str) -> bytes:
         data: bytes | None = _imp._library_data(inside(path) or "")
-        if data is None:
-            raise FileNotFoundError(2, "No such file in the standard library", path)
-        return data
+        return super().get_data(path) if data is None else data
 
 
 class LibraryFinder:
@@ -51,8 +49,10 @@ class LibraryFinder:
                 origin = f"{ROOT}/{file}"
                 spec = bootstrap.ModuleSpec(fullname, LibraryLoader(fullname, origin), origin=origin)
                 spec.has_location = True
-                # Nothing is cached, and working out where it would be takes time.
-                spec.cached = origin
+                if sys.pycache_prefix is None and not sys.flags.optimize:
+                    # What importlib would work out, more slowly.
+                    folder, _, base = origin.rpartition("/")
+                    spec.cached = f"{folder}/__pycache__/{base[:-2]}{sys.implementation.cache_tag}.pyc"
                 if file.endswith("/__init__.py"):
                     spec.submodule_search_locations = [f"{ROOT}/{stem}"]
                 return spec

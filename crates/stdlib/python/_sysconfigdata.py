@@ -5,7 +5,7 @@ import sys
 _version = "3.14"
 _multiarch: str = getattr(sys.implementation, "_multiarch", "")
 _abi = f"cpython-314-{_multiarch}"
-_library = f"{sys.base_prefix}/lib/python{_version}"
+_library = sys._stdlib_dir  # type: ignore[attr-defined]
 
 build_time_vars: dict[str, str | int] = {
     "ABIFLAGS": "",

@@ -8,6 +8,8 @@
 
 #![deny(unsafe_code)]
 
+pub mod folder;
+
 use krait_bytecode::CodeView;
 
 macro_rules! archive {
