@@ -117,6 +117,12 @@ impl ListMethods {
         }
     }
 
+    /// The item at an index, or the items of a slice.
+    #[py(name = "__getitem__", beside_slot)]
+    fn item_at(this: &List, key: &Obj) -> PyResult<Obj> {
+        Self::__getitem__(this, key)
+    }
+
     fn __setitem__(this: &Ref<List>, key: &Obj, value: &Obj) -> PyResult<()> {
         match Subscript::parse(key, "list")? {
             Subscript::Index(index) => {

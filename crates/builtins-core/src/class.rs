@@ -374,7 +374,13 @@ impl TypeMethods {
     }
 
     #[py(getter)]
-    fn __text_signature__(class: &Type) -> Option<&'static str> {
-        class.builtin_signature()
+    fn __text_signature__(class: &Type) -> Option<String> {
+        if class.builtin_doc().is_some() {
+            return class.builtin_signature().or(class.is_exactly::<Object>().then_some("()")).map(String::from);
+        }
+        // A doc that opens with the class's name, its parameters and a line of two dashes declares them.
+        let doc = class.dict().get_name(name!("__doc__"))?.cast::<Str>()?.to_string();
+        let (parameters, _) = doc.strip_prefix(&class.name())?.split_once("\n--\n\n")?;
+        (parameters.starts_with('(') && parameters.ends_with(')')).then(|| parameters.to_owned())
     }
 }

@@ -81,12 +81,12 @@ impl OfWrapper {
         this.keep(name!("__annotate__"), value)
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __func__(this: Wrapper<'_>) -> Obj {
         this.1.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __wrapped__(this: Wrapper<'_>) -> Obj {
         this.1.get()
     }
@@ -266,17 +266,17 @@ impl OfProperty {
             .try_fold(false, |any, function| Ok(any || is_abstract(&function)?))
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn fget(this: &Property) -> Option<Obj> {
         this.getter.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn fset(this: &Property) -> Option<Obj> {
         this.setter.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn fdel(this: &Property) -> Option<Obj> {
         this.deleter.get()
     }

@@ -1,7 +1,7 @@
 //! What Python code sees of builtin functions, bound methods and the descriptors of builtin classes.
 
 use krait_object::class::{Slot, SlotFn};
-use krait_object::native::{Member, MemberKind, Parameter};
+use krait_object::native::{MemberKind, Parameter};
 use krait_object::prelude::*;
 use krait_object::types::BoundMethod;
 use krait_object::types::descriptors::*;
@@ -67,20 +67,32 @@ impl OfDescriptor {
         format!("{}.{}", this.0.owner.qualname(), this.0.name)
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __objclass__(this: Descriptor<'_>) -> &Ref<Type> {
         &this.0.owner
     }
 
     #[py(getter)]
-    fn __doc__(this: Descriptor<'_>) -> Option<&'static str> {
-        this.0.member.and_then(Member::doc)
+    fn __doc__(this: Descriptor<'_>) -> Option<String> {
+        let member = this.0.member?;
+        member.doc().map(String::from).or_else(|| matches!(member.kind, MemberKind::Slot(..)).then(|| slot_doc(this.0)))
     }
 
     #[py(getter)]
     fn __text_signature__(this: Descriptor<'_>) -> Option<&'static str> {
         let of_slot = matches!(this.1, "slot wrapper" | "method-wrapper").then(|| slot_signature(this.0)).flatten();
         of_slot.or_else(|| this.0.member?.signature())
+    }
+}
+
+/// The doc of a special method that has none of its own.
+fn slot_doc(wrapper: &Described) -> String {
+    match wrapper.name.as_ascii().unwrap_or_default().trim_matches('_') {
+        builtin @ ("next" | "iter" | "anext" | "aiter" | "len" | "repr" | "str" | "hash" | "bool" | "int" | "float"
+        | "abs") => {
+            format!("Implement {builtin}(self).")
+        }
+        _ => format!("The special method {} of {}.", wrapper.name, wrapper.owner.name()),
     }
 }
 
@@ -260,7 +272,7 @@ impl OfBoundMethod {
         Ok(combined_hash(&this.receiver, this.function.hash()?))
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __func__(this: &BoundMethod) -> &Obj {
         &this.function
     }

@@ -244,13 +244,13 @@ impl ComplexMethods {
     }
 
     /// The real part.
-    #[py(getter)]
+    #[py(member)]
     fn real(this: &Complex) -> f64 {
         this.real
     }
 
     /// The imaginary part.
-    #[py(getter)]
+    #[py(member)]
     fn imag(this: &Complex) -> f64 {
         this.imag
     }

@@ -1,5 +1,6 @@
 //! krait, an implementation of Python 3.14: this crate joins the others into one interpreter.
 
+pub mod checked;
 mod command_line;
 mod locations;
 mod program;
@@ -25,6 +26,9 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         }
     };
     Thread::run(|| match startup::start(&config) {
+        Ok(()) if cfg!(feature = "checked") && config.extended("leaks", "KRAIT_LEAKS").is_some() => {
+            shutdown::finish(checked::find_leaks(|| program::run(&config)).unwrap_or(program::Ending::Status(1)))
+        }
         Ok(()) => shutdown::finish(program::run(&config)),
         Err(error) => {
             eprintln!("krait: cannot start: {}", shutdown::describe(&error));

@@ -6,6 +6,12 @@
 
 mod allocator;
 
+#[cfg(feature = "checked")]
+#[global_allocator]
+static ALLOCATOR: krait::checked::CheckedAllocator<allocator::Allocator> =
+    krait::checked::CheckedAllocator(allocator::Allocator);
+
+#[cfg(not(feature = "checked"))]
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 

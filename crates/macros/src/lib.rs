@@ -54,7 +54,9 @@ pub fn py_class(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// `#[py(...)]` on a function takes `name = "x"`, `getter`, `setter` (named `set_x`; its value is
 /// an `Option<T>` if the attribute can be deleted), `classmethod` (the receiver is a `&Type`),
-/// `staticmethod`, or `constant` (no parameters; evaluated once, as a class attribute).
+/// `staticmethod`, or `constant` (no parameters; evaluated once, as a class attribute). `member` is a
+/// getter that CPython has as a member descriptor. `beside_slot` makes a plain method of a special
+/// name, which comes after the one that fills the slot and does the same.
 ///
 /// A special method fills its slot; `Slot` lists them with their signatures. Of note:
 /// `__new__(cls: &Type, ...)`; `__next__` returns `PyResult<Option<Obj>>`, with `None` at the end;

@@ -51,11 +51,15 @@ fn member(
     let ident = function.sig.ident.clone();
     let mut role = if class.is_some() { "method" } else { "function" }.to_owned();
     let mut renamed = None;
+    let mut fills_slot = true;
     for attribute in function.attrs.extract_if(.., |attribute| attribute.path().is_ident("py")) {
         attribute.parse_nested_meta(|option| {
             match option.path.require_ident()?.to_string().as_str() {
                 "name" => renamed = Some(option.value()?.parse::<LitStr>()?.value()),
-                word @ ("getter" | "setter" | "classmethod" | "staticmethod" | "constant") => role = word.to_owned(),
+                "beside_slot" => fills_slot = false,
+                word @ ("getter" | "member" | "setter" | "classmethod" | "staticmethod" | "constant") => {
+                    role = word.to_owned()
+                }
                 _ => return Err(option.error("unknown member option")),
             }
             Ok(())
@@ -82,9 +86,10 @@ fn member(
     };
     match role.as_str() {
         "constant" => return entry("", quote!(MemberKind::Constant(|| Self::#ident().into_result()))),
-        "getter" => {
+        "getter" | "member" => {
             let getter = wrap(quote!(this: &Obj), quote!(Obj), quote!(Self::#ident(#this).into_result()));
-            return entry("", quote!(MemberKind::Getter(#getter)));
+            let kind = if role == "getter" { quote!(Getter) } else { quote!(Field) };
+            return entry("", quote!(MemberKind::#kind(#getter)));
         }
         "setter" => {
             let value = convert(quote!(value));
@@ -103,6 +108,7 @@ fn member(
     }
     let slot = |function: TokenStream| quote!(MemberKind::Slot(Slot::defined_by(#name), #function));
     if role == "method"
+        && fills_slot
         && let Some(kind) = fixed_slot(&name)
     {
         let (a, b) = (convert(quote!(a)), convert(quote!(b)));

@@ -245,19 +245,19 @@ impl Delta {
     }
 
     /// The whole days, rounded down.
-    #[py(getter)]
+    #[py(member)]
     pub fn days(&self) -> i32 {
         self.days
     }
 
     /// The whole seconds beyond the days.
-    #[py(getter)]
+    #[py(member)]
     fn seconds(&self) -> i32 {
         self.seconds
     }
 
     /// The microseconds beyond the seconds.
-    #[py(getter)]
+    #[py(member)]
     fn microseconds(&self) -> i32 {
         self.microseconds
     }

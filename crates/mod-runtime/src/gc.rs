@@ -1,6 +1,7 @@
 //! `gc`: the controls of the cycle collector.
 
 use std::cell::Cell;
+use std::time::Instant;
 
 use krait_object::memory::collector::{COLLECTOR, trace_object};
 use krait_object::memory::tracking;
@@ -17,11 +18,17 @@ struct State {
     callbacks: Ref<List>,
     garbage: Ref<List>,
     debug: Cell<i32>,
+    started: Cell<Option<Instant>>,
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self { callbacks: List::new(Vec::new()), garbage: List::new(Vec::new()), debug: Cell::new(0) }
+        Self {
+            callbacks: List::new(Vec::new()),
+            garbage: List::new(Vec::new()),
+            debug: Cell::new(0),
+            started: Cell::new(None),
+        }
     }
 }
 
@@ -57,10 +64,15 @@ fn debug(flag: i32, message: impl FnOnce() -> String) {
 }
 
 fn observe(phase: &str, generation: usize, collected: usize) {
-    debug(DEBUG_STATS, || match phase {
-        "start" => format!("collecting generation {generation}..."),
-        _ => format!("done, {collected} unreachable, 0 uncollectable"),
-    });
+    if phase == "start" {
+        state().started.set((state().debug.get() & DEBUG_STATS != 0).then(Instant::now));
+        let [young, middle, old] = [0, 1, 2].map(|generation| move || COLLECTOR.tracked(Some(generation)).len());
+        debug(DEBUG_STATS, || format!("collecting generation {generation}..."));
+        debug(DEBUG_STATS, || format!("objects in each generation: {} {} {}", young(), middle(), old()));
+        debug(DEBUG_STATS, || format!("objects in permanent generation: {}", COLLECTOR.frozen_count()));
+    } else if let Some(seconds) = state().started.take().map(|started| started.elapsed().as_secs_f64()) {
+        debug(DEBUG_STATS, || format!("done, {collected} unreachable, 0 uncollectable, {seconds:.4}s elapsed"));
+    }
     for callback in state().callbacks.iter() {
         let details = counts([("generation", generation), ("collected", collected)]);
         if let Err(error) = details.and_then(|details| callback.call2(&phase.into_obj(), details.as_obj())) {

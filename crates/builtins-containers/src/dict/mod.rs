@@ -104,6 +104,12 @@ impl DictMethods {
         this.contains(key)
     }
 
+    /// Whether the dict has this key.
+    #[py(name = "__contains__", beside_slot)]
+    fn has_key(this: &Dict, key: &Obj) -> PyResult<bool> {
+        Self::__contains__(this, key)
+    }
+
     fn __getitem__(this: &Ref<Dict>, key: &Obj) -> PyResult<Obj> {
         let found = match this.get(key)? {
             None if this.as_obj().exact::<Dict>().is_none() => {
@@ -112,6 +118,12 @@ impl DictMethods {
             found => found,
         };
         found.ok_or_else(|| exc::KeyError.with(key))
+    }
+
+    /// The value of a key.
+    #[py(name = "__getitem__", beside_slot)]
+    fn value_of(this: &Ref<Dict>, key: &Obj) -> PyResult<Obj> {
+        Self::__getitem__(this, key)
     }
 
     fn __setitem__(this: &Dict, key: Obj, value: Obj) -> PyResult<()> {

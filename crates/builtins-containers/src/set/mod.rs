@@ -109,6 +109,12 @@ impl SharedSetMethods {
         this.contains_hashed(item, lookup_hash(item)?)
     }
 
+    /// Whether the set has this item.
+    #[py(name = "__contains__", beside_slot)]
+    fn has_item(this: AnySet<'_>, key: &Obj) -> PyResult<bool> {
+        Self::__contains__(this, key)
+    }
+
     fn __or__(this: &Obj, other: &Obj) -> PyResult<Obj> {
         operator(this, Self::union, other)
     }

@@ -8,6 +8,12 @@ use krait_object::prelude::*;
 use super::pull_or_close;
 
 /// Tuples of n items at a time. The last may be shorter, which is a ValueError if strict.
+///
+/// ```text
+/// >>> list(batched(range(5), 2))
+/// [(0, 1), (2, 3), (4,)]
+///
+/// ```
 #[py_class("itertools.batched", subclassable)]
 pub struct Batched {
     source: Field<Option<Obj>>,

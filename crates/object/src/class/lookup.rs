@@ -66,6 +66,10 @@ impl Type {
         found
     }
 
+    pub fn clear_lookup_cache() {
+        CACHE.iter().for_each(|entry| entry.name.set(None));
+    }
+
     /// Gives the class a version if it can have one, and returns it.
     pub fn ensure_version(&self) -> u32 {
         if self.version() == 0
@@ -77,6 +81,7 @@ impl Type {
                 let Some(version) = LAST_VERSION.get().checked_add(1) else { return 0 };
                 LAST_VERSION.set(version);
                 class.version.set(version);
+                class.dict.get().into_iter().for_each(|dict| dict.cache_as_namespace());
             }
         }
         self.version()
@@ -90,10 +95,18 @@ impl Type {
             // SAFETY: subclasses leave the list before they are freed.
             let class = unsafe { &*class };
             if class.version.replace(0) != 0 {
+                class.dict.get().into_iter().for_each(|dict| dict.is_cached_namespace.set(false));
                 pending.extend_from_slice(&class.state().subclasses.borrow());
             }
             next = pending.pop();
         }
+    }
+
+    #[cold]
+    pub(crate) fn namespace_changes(dict: &Dict) {
+        let owns = |class: &&Ref<Self>| class.dict.get().is_some_and(|own| std::ptr::eq(&**own, dict));
+        Object::class().with_descendants().iter().filter(owns).for_each(|class| class.modified());
+        dict.is_cached_namespace.set(false);
     }
 
     /// Stores or deletes an entry of the class's namespace, and returns the old value.
@@ -139,6 +152,17 @@ impl Type {
         if slot == Slot::New {
             let owner = attribute.exact::<NativeFunction>()?.constructor_of()?;
             return self.is_subclass(&owner).then_some((slot, SlotFn::Call(owner.slots().new()?)));
+        }
+        if let Some(method) = attribute.exact::<crate::types::MethodDescriptor>() {
+            // A method beside a slot does what the slot does.
+            let own = method.owner.slots();
+            let function = match slot {
+                Slot::GetItem => SlotFn::Binary(own.get_item()?),
+                Slot::Contains => SlotFn::Contains(own.contains()?),
+                _ => return None,
+            };
+            return (method.name.as_obj().is(name.as_obj()) && self.is_subclass(&method.owner))
+                .then_some((slot, function));
         }
         let wrapper = attribute.exact::<SlotWrapper>()?;
         (wrapper.name.as_obj().is(name.as_obj()) && self.is_subclass(&wrapper.owner))

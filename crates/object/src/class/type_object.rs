@@ -278,12 +278,13 @@ impl Type {
         constructors.filter_map(|member| member.signature()).find(|signature| *signature != "(*args, **kwargs)")
     }
 
-    /// The class's own namespace. Change it only through `set_attribute`, which keeps caches right.
+    /// The class's own namespace. Change it through `set_attribute`, which keeps the slots right.
     pub fn dict(&self) -> &Ref<Dict> {
         if let Some(dict) = self.dict.get() {
             return dict;
         }
         let made = self.state().origin.and_then(|origin| origin.make_dict().ok());
+        made.iter().for_each(|dict| dict.cache_as_namespace());
         self.dict.get_or_init(|| made.unwrap_or_else(Dict::new))
     }
 }
@@ -300,6 +301,7 @@ unsafe impl Trace for Type {
     fn break_cycles(&self) {
         self.modified();
         self.mro.set(None);
+        self.dict.get().into_iter().for_each(|dict| Dict::clear(dict));
     }
 }
 

@@ -15,7 +15,7 @@ use crate::value::Header;
 use crate::{PyResult, Ref, type_error};
 
 const LARGEST_CACHED: usize = 512;
-const BLOCKS_PER_LIST: usize = 100;
+const BLOCKS_PER_LIST: usize = if super::checked::ENABLED { 0 } else { 100 };
 
 struct FreeList {
     first: Cell<*mut u8>,
@@ -92,7 +92,7 @@ pub unsafe fn keep_block(block: *mut u8, size: usize) {
 /// Whether `free_block` can keep a block of this size, and so makes no call.
 #[inline(always)]
 pub fn can_keep(size: usize) -> bool {
-    FREE_LISTS.get(size / 8).is_some_and(|list| list.length.get() < BLOCKS_PER_LIST)
+    FREE_LISTS.get(size / 8).is_some_and(|list| list.length.get() != BLOCKS_PER_LIST)
 }
 
 /// The bytes before the header, for a class with these flags.

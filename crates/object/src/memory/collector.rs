@@ -214,6 +214,10 @@ fn free_garbage(mut garbage: Vec<Obj>) -> usize {
 impl Collector {
     /// Collects a generation (0 to 2) and the younger ones, and returns the number of objects freed.
     pub fn collect(&self, generation: usize) -> usize {
+        self.run(generation, false)
+    }
+
+    fn run(&self, generation: usize, is_automatic: bool) -> usize {
         if NoPython::in_force() || self.running.replace(true) {
             return 0;
         }
@@ -223,7 +227,7 @@ impl Collector {
         let collected = free_garbage(find_unreachable(starts[generation], 0));
         let length = compact(starts[generation]);
         // A young generation without any garbage is taken to be lasting data, and skips the middle one.
-        let lasting = collected == 0 && starts[0] == starts[1];
+        let lasting = is_automatic && collected == 0 && starts[0] == starts[1];
         starts[..=generation.min(1).max(lasting.into())].fill(length);
         self.survivors.set(length - TABLE.holes.get());
         self.starts.set(starts.map(|start| start.min(length)));
@@ -254,6 +258,15 @@ impl Collector {
         // SAFETY: as above.
         let length = unsafe { objects() }.len();
         self.starts.set(starts.map(|start| start.min(length)));
+        if super::checked::ENABLED && self.enabled.get() && threshold != 0 {
+            let turn = self.statistics.borrow()[0].collections;
+            self.run(0, true);
+            [(100, 1), (5000, 2)]
+                .into_iter()
+                .filter(|(every, _)| turn % every == 0)
+                .for_each(|(_, older)| _ = self.run(older, true));
+            return;
+        }
         let live = length - TABLE.holes.get();
         self.survivors.set(self.survivors.get().min(live));
         if !self.enabled.get()
@@ -271,7 +284,7 @@ impl Collector {
             true if starts[1] > 2 * self.long_lived.get() + 20 * threshold => 2,
             true => 1,
         };
-        self.collect(generation);
+        self.run(generation, true);
     }
 
     /// Leaves every present object out of future collections.

@@ -8,6 +8,7 @@
 
 pub mod alloc;
 pub mod cell;
+pub mod checked;
 pub mod collector;
 pub mod release;
 pub mod trace;

@@ -113,7 +113,7 @@ pub(super) fn set_limit(limit: usize) {
     // SAFETY: no object is allocated or freed during the borrow.
     let objects = unsafe { objects() };
     objects.reserve(limit.saturating_sub(objects.len()));
-    TABLE.limit.set(limit);
+    TABLE.limit.set(if super::checked::ENABLED { 0 } else { limit });
 }
 
 /// # Safety

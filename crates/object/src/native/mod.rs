@@ -25,6 +25,8 @@ pub enum MemberKind {
     Method(NativeFn),
     ClassMethod(NativeFn),
     Getter(Getter),
+    /// A getter that Python code sees as a member descriptor.
+    Field(Getter),
     Setter(Setter),
     Constant(fn() -> PyResult<Obj>),
     Slot(Slot, SlotFn),

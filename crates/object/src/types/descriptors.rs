@@ -252,11 +252,26 @@ pub struct MemberDescriptor {
     described: Described,
     pub offset: usize,
     unset_is_none: bool,
+    /// Stands in for the field, where a builtin class keeps the value in some other form.
+    pub computed: Option<(Getter, Option<Setter>)>,
 }
 
 impl MemberDescriptor {
     pub(crate) fn new(owner: &Type, name: Ref<Str>, offset: usize, unset_is_none: bool) -> Ref<Self> {
-        Ref::new(Self { described: Described::new(owner, name, None), offset, unset_is_none })
+        Ref::new(Self { described: Described::new(owner, name, None), offset, unset_is_none, computed: None })
+    }
+
+    fn assign(&self, instance: &Obj, value: Option<&Obj>) -> PyResult<()> {
+        if let Some((_, setter)) = self.computed {
+            self.check(instance)?;
+            return setter.ok_or_else(|| error!(AttributeError, "readonly attribute"))?(instance, value);
+        }
+        let existed = self.field(instance)?.replace(value.cloned()).is_some();
+        if value.is_some() || existed || self.unset_is_none {
+            Ok(())
+        } else {
+            Err(exc::AttributeError.with(&self.name))
+        }
     }
 
     fn field<'a>(&self, instance: &'a Obj) -> PyResult<&'a Field<Option<Obj>>> {
@@ -270,19 +285,20 @@ impl MemberDescriptor {
 impl MemberDescriptor {
     fn __get__(this: &Ref<Self>, instance: Option<&Obj>, _: Option<&Obj>) -> PyResult<Obj> {
         let Some(instance) = instance else { return Ok(this.to_obj()) };
-        this.field(instance)?
-            .get()
-            .or_else(|| this.unset_is_none.then(none))
-            .ok_or_else(|| instance.no_attribute(&this.name))
+        if let Some((getter, _)) = this.computed {
+            return this.check(instance).and_then(|()| getter(instance));
+        }
+        this.field(instance)?.get().or_else(|| this.unset_is_none.then(none)).ok_or_else(|| {
+            error!(AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(), this.name)
+        })
     }
 
-    fn __set__(&self, instance: &Obj, value: Obj) -> PyResult<()> {
-        self.field(instance).map(|field| field.set(Some(value)))
+    fn __set__(&self, instance: &Obj, value: &Obj) -> PyResult<()> {
+        self.assign(instance, Some(value))
     }
 
     fn __delete__(&self, instance: &Obj) -> PyResult<()> {
-        let removed = self.field(instance)?.take();
-        if removed.is_some() || self.unset_is_none { Ok(()) } else { Err(exc::AttributeError.with(&self.name)) }
+        self.assign(instance, None)
     }
 }
 
@@ -333,12 +349,18 @@ pub(crate) fn describe(owner: &Type, member: &'static Member, all: &[&'static Me
         }
         MemberKind::Constant(make) => make()?,
         MemberKind::Setter(_) => return Ok(()),
-        MemberKind::Getter(getter) => {
+        MemberKind::Getter(getter) | MemberKind::Field(getter) => {
             let setter = all.iter().find_map(|other| match other.kind {
                 MemberKind::Setter(setter) if other.name() == name => Some(setter),
                 _ => None,
             });
-            GetSetDescriptor::create(owner, name, Some(member), getter, setter)
+            if matches!(member.kind, MemberKind::Getter(_)) {
+                GetSetDescriptor::create(owner, name, Some(member), getter, setter)
+            } else {
+                let computed = Some((getter, setter));
+                Ref::new(MemberDescriptor { described: described(name), offset: 0, unset_is_none: false, computed })
+                    .into()
+            }
         }
         MemberKind::Slot(Slot::New, _) => NativeFunction::constructor(owner).into(),
         MemberKind::Slot(slot, function) => {
@@ -362,4 +384,11 @@ pub(crate) fn describe(owner: &Type, member: &'static Member, all: &[&'static Me
 pub fn wrap_implicit(function: Obj, as_class_method: bool) -> Obj {
     let function = Field::new(function);
     if as_class_method { Ref::new(ClassMethod { function }).into() } else { Ref::new(StaticMethod { function }).into() }
+}
+
+/// The function behind a builtin class's attribute, and that class.
+pub fn native_getter(attribute: &Obj) -> Option<(Getter, &Type)> {
+    let of_member =
+        || attribute.exact::<MemberDescriptor>().and_then(|member| Some((member.computed?.0, &*member.owner)));
+    attribute.exact::<GetSetDescriptor>().map(|getset| (getset.getter, &*getset.owner)).or_else(of_member)
 }

@@ -29,6 +29,8 @@ pub struct Dict {
     table: Table,
     version: Cell<u32>,
     form: Cell<Form>,
+    /// Set while this is the namespace of a class that caches may point into.
+    pub(crate) is_cached_namespace: Cell<bool>,
 }
 
 // SAFETY: only filling caches, which needs the lock, touches it.
@@ -37,7 +39,13 @@ static LAST_VERSION: Locked<Cell<u32>> = unsafe { Locked::new(Cell::new(0)) };
 impl Default for Dict {
     #[inline(always)]
     fn default() -> Self {
-        Self { used: Cell::new(0), table: Table::empty(), version: Cell::new(0), form: Cell::new(Form::Simple) }
+        Self {
+            used: Cell::new(0),
+            table: Table::empty(),
+            version: Cell::new(0),
+            form: Cell::new(Form::Simple),
+            is_cached_namespace: Cell::new(false),
+        }
     }
 }
 
@@ -113,12 +121,19 @@ impl Dict {
         self.own_entries();
         if self.version.get() == 0
             && self.is_simple()
+            && !self.is_cached_namespace.get()
             && let Some(version) = LAST_VERSION.get().checked_add(1)
         {
             LAST_VERSION.set(version);
             self.version.set(version);
         }
         self.version.get()
+    }
+
+    /// From now on, values are stored only where the class hears of it.
+    pub(crate) fn cache_as_namespace(&self) {
+        self.is_cached_namespace.set(true);
+        self.version.set(0);
     }
 
     /// Where a name's value is stored, for as long as the version lasts.
@@ -233,7 +248,7 @@ impl Dict {
     #[inline]
     pub fn set(&self, key: Obj, value: Obj) -> PyResult<()> {
         match self.find_quickly(&key) {
-            Some(Some(position)) => self.value_at(position).set(value),
+            Some(Some(position)) => self.replace_at(position, value),
             Some(None) => self.add(key.clone(), key.hash()?, value)?,
             None => self.set_hashed(key.clone(), hash_key(&key)?, value)?,
         }
@@ -249,7 +264,7 @@ impl Dict {
             return attributes.set(name, value);
         }
         match self.find(&key, hash)? {
-            Some(position) => self.value_at(position).set(value),
+            Some(position) => self.replace_at(position, value),
             None => self.add(key, hash, value)?,
         }
         Ok(())
@@ -268,9 +283,24 @@ impl Dict {
         Ok(default)
     }
 
+    /// Python code can get hold of a class's own dict, and a change to it must reach the class's caches.
+    #[inline(always)]
+    fn before_change(&self) {
+        if self.is_cached_namespace.get() {
+            Type::namespace_changes(self);
+        }
+    }
+
+    #[inline(always)]
+    fn replace_at(&self, position: usize, value: Obj) {
+        self.before_change();
+        self.value_at(position).set(value);
+    }
+
     /// Adds a key that is known to be absent, to a dict that is no view.
     #[inline]
     fn add(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
+        self.before_change();
         let simple = self.is_simple() && is_simple_key(&key) && key.hash()? == hash;
         if self.table.room.get() == 0 || simple != self.is_simple() {
             let used = self.used.get();
@@ -306,6 +336,7 @@ impl Dict {
     }
 
     fn remove_at(&self, position: usize) -> (Obj, Obj) {
+        self.before_change();
         self.used.set(self.used.get() - 1);
         self.version.set(0);
         // SAFETY: callers pass a live entry, whose references pass to the result.
@@ -336,6 +367,7 @@ impl Dict {
 
     pub fn clear(&self) {
         self.own_entries();
+        self.before_change();
         self.release_entries();
     }
 
@@ -471,7 +503,10 @@ unsafe impl Trace for Dict {
     }
 
     fn break_cycles(&self) {
-        Self::clear(self);
+        // Otherwise its class is garbage too, and clears it.
+        if !self.is_cached_namespace.get() {
+            Self::clear(self);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tuples, in CPython's layout: the items follow the payload.
 //!
-//! Invariant: an exact tuple that holds no object on the heap is not tracked.
+//! Invariant: an exact tuple that holds no collectable object is not tracked.
 
 use std::cell::{Cell, OnceCell};
 
@@ -33,18 +33,18 @@ impl Tuple {
     /// The object must be new, with a tail for `length` items; `item` must give an owned value each time.
     #[inline(always)]
     pub(super) unsafe fn fill(object: *mut Header, length: usize, mut item: impl FnMut(usize) -> Word) -> bool {
-        let mut any_pointer = false;
+        let mut may_be_in_cycle = false;
         // SAFETY: the caller's promise.
         unsafe {
             let payload = object.add(1).cast::<Self>();
             payload.write(Self { length, hash: Cell::new(-1) });
             for index in 0..length {
                 let word = item(index);
-                any_pointer |= word.is_pointer();
+                may_be_in_cycle |= word.is_pointer() && (*word.pointer()).class().has(crate::class::flags::COLLECTABLE);
                 payload.add(1).cast::<Word>().add(index).write(word);
             }
         }
-        any_pointer
+        may_be_in_cycle
     }
 
     /// Makes an exact tuple in a block.

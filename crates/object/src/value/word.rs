@@ -103,6 +103,15 @@ impl Word {
         self.0 as *mut Header
     }
 
+    #[inline(always)]
+    unsafe fn count<'a>(self) -> &'a Cell<u32> {
+        // SAFETY: callers pass a pointer to a live object.
+        unsafe {
+            crate::memory::checked::assert_alive(self);
+            &(*self.pointer()).count
+        }
+    }
+
     /// Adds one to the count of a pointer word.
     ///
     /// # Safety
@@ -110,7 +119,7 @@ impl Word {
     #[inline(always)]
     pub unsafe fn retain_pointer(self) {
         // SAFETY: the caller's promise.
-        let count = unsafe { &(*self.pointer()).count };
+        let count = unsafe { self.count() };
         count.set(count.get().wrapping_add(1));
     }
 
@@ -121,7 +130,7 @@ impl Word {
     #[inline(always)]
     pub unsafe fn release_pointer(self) -> bool {
         // SAFETY: the caller's unit has kept the object alive.
-        let count = unsafe { &(*self.pointer()).count };
+        let count = unsafe { self.count() };
         count.set(count.get().wrapping_sub(1));
         count.get() == 0
     }

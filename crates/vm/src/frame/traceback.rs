@@ -96,12 +96,12 @@ impl Traceback {
         self.next.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn tb_frame(&self) -> &Ref<FrameObject> {
         &self.frame
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn tb_lasti(&self) -> i32 {
         self.offset
     }

@@ -139,17 +139,17 @@ impl Function {
         self.code()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __globals__(&self) -> &Ref<Dict> {
         &self.globals
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __builtins__(&self) -> &Obj {
         &self.builtins
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __closure__(&self) -> Option<Ref<Tuple>> {
         self.closure.get()
     }

@@ -39,7 +39,7 @@ enum Operation {
 
 /// One `asend`, `athrow` or `aclose`, as an awaitable.
 #[py_class("async_generator_asend", dealloc = free_step)]
-pub(super) struct AsyncStep {
+pub(crate) struct AsyncStep {
     generator: Ref<AsyncGenerator>,
     /// The value to send, or the arguments of `athrow`.
     argument: Obj,

@@ -71,6 +71,7 @@ impl Named {
         class.generic_alias(parameters)
     }
 
+    /// The name of the coroutine or generator.
     #[py(getter)]
     fn __name__(this: Any<'_>) -> Ref<Str> {
         this.0.name()
@@ -81,6 +82,7 @@ impl Named {
         string(name, "__name__").map(|name| this.0.rare().name.set(name))
     }
 
+    /// The dotted name of the coroutine or generator.
     #[py(getter)]
     fn __qualname__(this: Any<'_>) -> Ref<Str> {
         this.0.qualname()
@@ -94,17 +96,17 @@ impl Named {
 
 #[py_methods(Generator)]
 impl Driven {
-    /// Resume with a value, and return what is yielded next or raise StopIteration.
+    /// Pass a value into coroutine or generator code, and return what it yields next or raise StopIteration.
     fn send(this: Any<'_>, value: &Obj) -> PyResult<Obj> {
         this.0.send(value)?.or_stop()
     }
 
-    /// Raise an exception where it is suspended, and return what is yielded next.
+    /// Raise an exception in coroutine or generator code where it waits, and return what it yields next.
     fn throw(this: Any<'_>, exception: &[Obj]) -> PyResult<Obj> {
         this.0.throw(thrown_exception("throw", exception)?, true)?.or_stop()
     }
 
-    /// Raise GeneratorExit where it is suspended.
+    /// End the work inside coroutine or generator code, by raising GeneratorExit where it waits.
     fn close(this: Any<'_>) -> PyResult<Obj> {
         this.0.close()
     }

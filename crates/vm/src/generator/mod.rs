@@ -10,6 +10,7 @@ mod protocol;
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use asynchronous::AsyncStep;
 pub use asynchronous::{AsyncGenerator, AsyncGeneratorHooks};
 pub use classes::{Coroutine, Generator};
 use krait_bytecode::flags;
@@ -199,11 +200,14 @@ impl Resumable {
         })
     }
 
-    /// Whether closing can run none of the generator's code.
+    /// Whether closing can run none of the generator's code, and nothing would hear of it.
     #[inline(always)]
     fn closes_quietly(&self) -> bool {
         // SAFETY: a suspended frame's `ip` is its yield, which records whether a handler covers it.
-        self.state() == State::Created || (self.state() == State::Suspended && unsafe { (*(*self.frame()).ip).y != 0 })
+        self.state() == State::Created
+            || (self.state() == State::Suspended
+                && unsafe { (*(*self.frame()).ip).y != 0 }
+                && !crate::tracing::is_watching())
     }
 
     #[inline(always)]

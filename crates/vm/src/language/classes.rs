@@ -150,17 +150,17 @@ impl Super {
         format!("<super: <class '{}'>, {receiver}>", self.start.get().map_or("NULL".into(), |class| class.name()))
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __thisclass__(&self) -> Option<Ref<Type>> {
         self.start.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __self__(&self) -> Option<Obj> {
         self.receiver.get()
     }
 
-    #[py(getter)]
+    #[py(member)]
     fn __self_class__(&self) -> Option<Ref<Type>> {
         self.receiver_class.get()
     }

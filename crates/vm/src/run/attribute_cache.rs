@@ -10,7 +10,7 @@ use krait_object::class::attributes::Attributes;
 use krait_object::class::shape::Shape;
 use krait_object::class::{Slot, flags};
 use krait_object::memory::cell::Locked;
-use krait_object::types::descriptors::{GetSetDescriptor, MemberDescriptor};
+use krait_object::types::descriptors::{MemberDescriptor, native_getter};
 use krait_object::types::{ClassMethod, MethodDescriptor, Property, StaticMethod};
 
 use super::prelude::*;
@@ -85,10 +85,10 @@ pub fn plan_load(object: &Obj, name: &Ref<Str>) -> Plan {
     let plan = |access| Plan { access, detail: attribute.word().0 };
     // With `__getattr__`, an AttributeError from a getter must reach it.
     let has_fallback = class.slots().has(Slot::GetAttr);
-    match attribute.exact::<GetSetDescriptor>() {
+    match native_getter(&attribute) {
         _ if !is_settled(&attribute) => LOOKUP,
-        Some(getset) if class.is_subclass(&getset.owner) && !has_fallback => {
-            Plan { access: Access::Getter, detail: getset.getter as usize as u64 }
+        Some((getter, owner)) if class.is_subclass(owner) && !has_fallback => {
+            Plan { access: Access::Getter, detail: getter as usize as u64 }
         }
         _ if attribute.exact::<Property>().is_some() && !has_fallback => plan(Access::Property),
         _ if attribute.class().is_data_descriptor() => member_of(&attribute, class).unwrap_or(LOOKUP),

@@ -299,18 +299,23 @@ slow! {
 
     /// `callable(*positional, **keywords)`, from four registers at `b`.
     pub fn call_unpacked(cx) {
-        let [callable, _, positional, keywords] = cx.register(cx.instr().b).cast::<[Obj; 4]>().read();
-        let positional = building::positional_arguments(&callable, positional)?;
-        let next = Args::with_dict(&positional, keywords.cast::<Dict>().map(|keywords| &**keywords), |args| {
-            let method = callable.exact::<BoundMethod>();
-            let (target, first) = method.map_or((&callable, None), |method| (&method.function, Some(&method.receiver)));
-            match (target.exact::<Function>(), first) {
-                (Some(function), _) => Function::push_frame(function, first, args).map(Err),
-                (None, Some(first)) => call_with_first(target, first, args).map(Ok),
-                (None, None) => target.call_args(args).map(Ok),
-            }
-        })?;
-        drop((positional, keywords, callable));
-        Ok(next.map_or_else(|frame| cx.enter(frame), |result| cx.store(result)))
+        call_with_unpacking(cx)
     }
+}
+
+#[inline(always)]
+pub(super) unsafe fn call_with_unpacking(cx: Cx) -> PyResult<Next> {
+    let [callable, _, positional, keywords] = cx.register(cx.instr().b).cast::<[Obj; 4]>().read();
+    let positional = building::positional_arguments(&callable, positional)?;
+    let next = Args::with_dict(&positional, keywords.cast::<Dict>().map(|keywords| &**keywords), |args| {
+        let method = callable.exact::<BoundMethod>();
+        let (target, first) = method.map_or((&callable, None), |method| (&method.function, Some(&method.receiver)));
+        match (target.exact::<Function>(), first) {
+            (Some(function), _) => Function::push_frame(function, first, args).map(Err),
+            (None, Some(first)) => call_with_first(target, first, args).map(Ok),
+            (None, None) => target.call_args(args).map(Ok),
+        }
+    })?;
+    drop((positional, keywords, callable));
+    Ok(next.map_or_else(|frame| cx.enter(frame), |result| cx.store(result)))
 }

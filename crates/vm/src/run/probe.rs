@@ -6,9 +6,12 @@
 use krait_bytecode::Opcode;
 use krait_bytecode::oparg::resume;
 
+use krait_object::types::BoundMethod;
+
 use super::prelude::*;
 use super::{call, unwind};
 use crate::generator::{self, stop_iteration_value};
+use crate::language::building;
 use crate::tracing::{Event, Monitoring, fire, is_watching};
 use crate::translate::Entry;
 use crate::{Code, Function};
@@ -91,10 +94,18 @@ unsafe fn announce(cx: Cx, previous: *mut Instr) -> PyResult<()> {
         ForIter | PopJumpIfTrue | PopJumpIfFalse | PopJumpIfNone | PopJumpIfNotNone => {
             Some(if offset > before.offset + 4 { Event::BranchRight } else { Event::BranchLeft })
         }
+        EndSend if opcode == NotTaken => Some(Event::BranchLeft),
         _ => None,
     };
     if let Some(event) = moved.filter(|_| before.offset != offset) {
-        fire(cx.fp, event, before.offset, &[(offset + if opcode == NotTaken { 2 } else { 0 }).into_obj()])?;
+        let is_skipped = opcode == NotTaken || (opcode == PopIter && earlier == ForIter);
+        fire(cx.fp, event, before.offset, &[(offset + if is_skipped { 2 } else { 0 }).into_obj()])?;
+        if frame.ip != cx.ip {
+            return Ok(());
+        }
+    }
+    if opcode == EndAsyncFor {
+        fire(cx.fp, Event::BranchRight, (offset + 2).saturating_sub(2 * instr.x as u32), &[(offset + 2).into_obj()])?;
     }
     if opcode == Resume {
         return fire(
@@ -124,6 +135,9 @@ unsafe fn announce(cx: Cx, previous: *mut Instr) -> PyResult<()> {
         EndSend if generator::delegate_frame(&stacked(2)).is_some() => {
             fire(cx.fp, Event::StopIteration, offset, &[exc::StopIteration.with(stacked(1)).into()])
         }
+        EndSend if stacked(2).is_a::<generator::AsyncStep>() => {
+            fire(cx.fp, Event::Raise, before.offset, &[exc::StopIteration.with(stacked(1)).into()])
+        }
         _ => Ok(()),
     }
 }
@@ -147,9 +161,25 @@ fast! {
     }
 }
 
+/// Returns what the events of the call carry.
+unsafe fn announce_call(cx: Cx, callable: &Obj, first: Option<&Obj>) -> PyResult<[Obj; 2]> {
+    let values = [callable.clone(), first.unwrap_or(&interpreter().state::<Monitoring>().missing).clone()];
+    fire(cx.fp, Event::Call, cx.frame().site().offset, &values).map(|()| values)
+}
+
+unsafe fn announce_result(cx: Cx, values: &[Obj], result: PyResult<Obj>) -> PyResult<Next> {
+    fire(
+        cx.fp,
+        if result.is_ok() { Event::NativeReturn } else { Event::NativeRaise },
+        cx.frame().site().offset,
+        values,
+    )?;
+    Ok(cx.store(result?))
+}
+
 slow! {
     pub fn call_announced(cx) {
-        let (word, offset) = (cx.c(), cx.frame().site().offset);
+        let word = cx.c();
         let (callable, args) = (Obj::borrow_word(&word), cx.gather(cx.has_receiver()));
         if poll::is_due() {
             super::answer_requests().inspect_err(|_| cx.release_operands(word))?;
@@ -157,16 +187,30 @@ slow! {
         if !is_watching() {
             return call::call_in_general(cx);
         }
-        let values = [callable.clone(), args.all().first().unwrap_or(&interpreter().state::<Monitoring>().missing).clone()];
-        fire(cx.fp, Event::Call, offset, &values).inspect_err(|_| cx.release_operands(word))?;
-        let function = callable.exact::<krait_object::types::BoundMethod>().map_or(callable, |method| &method.function);
+        let method = callable.exact::<BoundMethod>();
+        let (function, first) = method.map_or((callable, args.all().first()), |method| (&method.function, Some(&method.receiver)));
+        let values = announce_call(cx, function, first).inspect_err(|_| cx.release_operands(word))?;
         if function.is_a::<Function>() {
             return call::call_in_general(cx);
         }
         let result = callable.call_args(args);
         cx.release_operands(word);
-        fire(cx.fp, if result.is_ok() { Event::NativeReturn } else { Event::NativeRaise }, offset, &values)?;
-        Ok(cx.store(result?))
+        announce_result(cx, &values, result)
+    }
+
+    pub fn call_unpacked_announced(cx) {
+        let [callable, _, positional, keywords] = &mut *cx.register(cx.instr().b).cast::<[Obj; 4]>();
+        let is_native = !callable.is_a::<Function>() && !callable.is_a::<BoundMethod>();
+        let prepared = building::positional_arguments(callable, positional.clone()).and_then(|arguments| {
+            *positional = arguments.to_obj();
+            Ok((announce_call(cx, callable, arguments.first())?, arguments))
+        });
+        if prepared.is_ok() && !is_native {
+            return call::call_with_unpacking(cx);
+        }
+        let [callable, _, keywords] = [callable, positional, keywords].map(|operand| std::ptr::read(operand));
+        let (values, arguments) = prepared?;
+        announce_result(cx, &values, callable.call_with_dict(&arguments, keywords.cast::<Dict>().map(|keywords| &**keywords)))
     }
 
     /// A loop's step, in which the `StopIteration` that ends it can be seen.

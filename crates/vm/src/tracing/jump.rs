@@ -85,7 +85,8 @@ pub(crate) unsafe fn jump_to_line(fp: *mut Frame, wanted: i32) -> PyResult<()> {
     match thread().state::<Tracers>().handling.get() {
         None => return Err(value_error!("f_lineno can only be set in a trace function")),
         Some(Event::Start) => return Err(value_error!("can't jump from the 'call' trace event of a new frame")),
-        Some(Event::Line | Event::SameLine) if is_running && crate::run::probe::is_at_probe(frame) => {}
+        Some(Event::Line | Event::SameLine | Event::Jump | Event::BranchLeft | Event::BranchRight)
+            if is_running && crate::run::probe::is_at_probe(frame) => {}
         Some(_) => return Err(value_error!("can only jump from a 'line' trace event")),
     }
     if wanted < code.first_line as i32 {

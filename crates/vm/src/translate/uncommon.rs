@@ -62,6 +62,9 @@ impl Translator<'_> {
             CleanupThrow => return self.emit_handler(unwind::finish_throw, op, 0),
             PushExcInfo => return self.emit_handler(unwind::begin_handling, op, 0),
             PopExcept => return self.emit_handler(unwind::end_handling, op, 0),
+            CallFunctionEx if self.mode == super::Mode::Probes => {
+                return self.emit_handler(crate::run::probe::call_unpacked_announced, op, 0);
+            }
             CallFunctionEx => return self.emit_handler(call::call_unpacked, op, 0),
             CheckExcMatch => (handling::matches, 1),
             CheckEgMatch => (handling::split_group, 0),
