@@ -54,6 +54,10 @@ fn adopt_namespace(class: &Type) -> PyResult<()> {
         let not_string = |other: Obj| type_error!("type __qualname__ must be a str, not {}", other.class().name());
         class.state().qualname.set(Some(qualname.downcast().map_err(not_string)?));
     }
+    // C code reads the docstring as UTF-8.
+    if let Some(doc) = namespace.get_name(name!("__doc__")).and_then(|doc| doc.downcast::<Str>().ok()) {
+        doc.as_str()?;
+    }
     for (key, contents) in [(name!("__classcell__"), class.as_obj()), (name!("__classdictcell__"), namespace.as_obj())]
     {
         if let Some(cell) = namespace.remove(key.as_obj())? {

@@ -98,11 +98,10 @@ impl Functions {
 
     /// Call sys.breakpointhook, which starts the debugger by default.
     fn breakpoint(args: Args<'_>) -> PyResult<Obj> {
-        interpreter()
-            .sys
-            .get_name(name!("breakpointhook"))
-            .ok_or_else(|| error!(RuntimeError, "lost sys.breakpointhook"))?
-            .call_args(args)
+        let hook = interpreter().sys.get_name(name!("breakpointhook"));
+        let hook = hook.ok_or_else(|| error!(RuntimeError, "lost sys.breakpointhook"))?;
+        interpreter().audit("builtins.breakpoint", || Tuple::new([hook.clone()]))?;
+        hook.call_args(args)
     }
 
     /// Tell whether an object can be called.

@@ -213,6 +213,11 @@ impl FloatMethods {
     }
 
     /// The exact value as a numerator and a positive denominator, in lowest terms.
+    ///
+    /// ```text
+    /// >>> (2.75).as_integer_ratio()
+    /// (11, 4)
+    /// ```
     fn as_integer_ratio(this: f64) -> PyResult<Obj> {
         Ok(float::as_integer_ratio(this)?.into_obj())
     }
@@ -222,12 +227,22 @@ impl FloatMethods {
         this.fract() == 0.0
     }
 
-    /// The exact value in hexadecimal, such as "0x1.8000000000000p+1" for 3.0.
+    /// The exact value in hexadecimal.
+    ///
+    /// ```text
+    /// >>> (3.0).hex()
+    /// '0x1.8000000000000p+1'
+    /// ```
     fn hex(this: f64) -> String {
         float::hex::to_hex(this)
     }
 
     /// Read a float written in hexadecimal.
+    ///
+    /// ```text
+    /// >>> float.fromhex('0x1.4p3')
+    /// 10.0
+    /// ```
     #[py(classmethod)]
     fn fromhex(class: &Type, string: &str) -> PyResult<Obj> {
         as_instance_of::<Float>(class, float::hex::from_hex(string.as_bytes())?.into_obj())

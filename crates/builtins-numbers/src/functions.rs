@@ -22,16 +22,31 @@ impl NumberFunctions {
     }
 
     /// An integer in binary, after "0b".
+    ///
+    /// ```text
+    /// >>> bin(-6)
+    /// '-0b110'
+    /// ```
     fn bin(integer: &Obj) -> PyResult<String> {
         with_prefix(integer, "0b", 2)
     }
 
     /// An integer in octal, after "0o".
+    ///
+    /// ```text
+    /// >>> oct(493)
+    /// '0o755'
+    /// ```
     fn oct(integer: &Obj) -> PyResult<String> {
         with_prefix(integer, "0o", 8)
     }
 
     /// An integer in hexadecimal, after "0x".
+    ///
+    /// ```text
+    /// >>> hex(255)
+    /// '0xff'
+    /// ```
     fn hex(integer: &Obj) -> PyResult<String> {
         with_prefix(integer, "0x", 16)
     }

@@ -8,6 +8,7 @@ use krait_mod_code::{Mode, compile_source, marshal};
 use krait_mod_sys::sys;
 use krait_object::prelude::*;
 use krait_vm::Code;
+use krait_vm::language::import::ScriptFolder;
 
 use crate::command_line::{Config, Program};
 use crate::locations::text;
@@ -29,6 +30,7 @@ fn execute(code: &Ref<Code>) -> PyResult<()> {
 }
 
 fn put_first_on_path(folder: impl AsRef<OsStr>) -> PyResult<()> {
+    interpreter().state::<ScriptFolder>().0.set(Some(text(&folder)));
     interpreter()
         .sys
         .get_name(name!("path"))
@@ -148,7 +150,8 @@ fn ending(result: PyResult<()>) -> Ending {
         None if status.is_none() => 0,
         None => {
             sys::flush_standard_streams();
-            sys::write_error(&format!("{}\n", status.str().unwrap_or_else(|_| Str::empty())));
+            sys::write_error_text(&status.str().unwrap_or_else(|_| Str::empty()));
+            sys::write_error("\n");
             1
         }
     })

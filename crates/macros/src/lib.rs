@@ -82,7 +82,7 @@ pub fn derive_trace(item: TokenStream) -> TokenStream {
     finish(syn::parse(item).map(|item| trace::expand(&item)))
 }
 
-/// Joins the lines of an item's doc comment.
+/// Joins the lines of an item's doc comment, without the fences that keep rustdoc from reading an example.
 fn doc_of(attributes: &[syn::Attribute]) -> String {
     let lines =
         attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).filter_map(|attribute| match &attribute
@@ -94,5 +94,5 @@ fn doc_of(attributes: &[syn::Attribute]) -> String {
             syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => Some(line.value().trim().to_owned()),
             _ => None,
         });
-    lines.collect::<Vec<_>>().join("\n")
+    lines.filter(|line| !line.starts_with("```")).collect::<Vec<_>>().join("\n")
 }

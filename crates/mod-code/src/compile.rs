@@ -53,6 +53,7 @@ pub(crate) fn compile_text(text: &str, filename: &Ref<Str>, options: &Options) -
 }
 
 pub(crate) fn parse<'a>(arena: &'a Arena, text: &'a str, filename: &Ref<Str>, options: &Options) -> PyResult<Mod<'a>> {
+    interpreter().audit("compile", || (Bytes::new(text.as_bytes()), filename))?;
     let mut warnings = Vec::new();
     let tree = krait_compiler::parse::parse(arena, text, options, &mut warnings);
     // A module is read as if it ended in a line break.
@@ -124,6 +125,7 @@ impl Compile {
         let tree = match &text {
             Some(text) => parse(&arena, text, filename, &options)?,
             None if source.is_instance(ast::Ast::class().as_obj())? => {
+                interpreter().audit("compile", || (source, ()))?;
                 let tree = ast::import(&arena, source, options.mode)?;
                 validate(&tree).map_err(|invalid| match invalid {
                     Invalid::Value(message) => exc::ValueError.with(message),

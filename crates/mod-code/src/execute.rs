@@ -32,6 +32,10 @@ fn compile_argument(function: &str, source: &Obj, mode: Mode) -> PyResult<Ref<Co
     compile_text(text, filename, &Options { future_flags: inherited_features(), ..default_options(mode)? })
 }
 
+fn audit_exec(code: &Ref<Code>) -> PyResult<()> {
+    interpreter().audit("exec", || Tuple::new([code.to_obj()]))
+}
+
 fn checked_closure(code: &Code, closure: Option<&Obj>) -> PyResult<Option<Ref<Tuple>>> {
     let fits =
         |cells: &&Ref<Tuple>| cells.len() == code.free_count as usize && cells.iter().all(Obj::is_a::<CellObject>);
@@ -70,6 +74,7 @@ impl Execute {
         if code.free_count > 0 {
             return Err(type_error!("code object passed to eval() may not contain free variables"));
         }
+        audit_exec(&code)?;
         run_code(&code, &globals, &locals, None)
     }
 
@@ -95,6 +100,7 @@ impl Execute {
             }
             None => compile_argument("exec", source, Mode::Exec)?,
         };
+        audit_exec(&code)?;
         run_code(&code, &globals, &locals, checked_closure(&code, closure)?).map(drop)
     }
 }

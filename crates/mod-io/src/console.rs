@@ -57,6 +57,7 @@ impl Functions {
             Some(standard(name)?).filter(|file| !file.is_none()).ok_or_else(|| error!(RuntimeError, "lost sys.{name}"))
         };
         let (input, output, errors) = (present(name!("stdin"))?, present(name!("stdout"))?, present(name!("stderr"))?);
+        interpreter().audit("builtins.input", || Tuple::new([prompt.into_obj()]))?;
         // A stream that cannot be flushed is no reason not to read.
         _ = flush(&errors);
         prompt.map_or(Ok(()), |prompt| write(&output, prompt))?;

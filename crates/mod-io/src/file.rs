@@ -199,7 +199,8 @@ impl FileIO {
             Some(Ok(fd)) => Ok(fd),
             _ => Err(c_path(file)?),
         };
-        let mode = Mode::parse(mode)?;
+        let (letters, mode) = (mode, Mode::parse(mode)?);
+        interpreter().audit("open", || (file, letters, mode.flags()))?;
         let fd = match &source {
             Ok(fd) => *fd,
             Err(_) if !closefd => return Err(value_error!("Cannot use closefd=False with file name")),

@@ -97,7 +97,7 @@ impl Open {
                 "line buffering (buffering=1) isn't supported in binary mode, the default buffer size will be used";
             interpreter().warn(&exc::RuntimeWarning, message)?;
         }
-        let raw = FileIO::open(&file, &mode.replace('t', ""), closefd, opener)?;
+        let raw = FileIO::open(&file, &mode.replace(['t', 'b'], ""), closefd, opener)?;
         let mut outermost = raw.to_obj();
         let mut build = || {
             if buffering == 0 {

@@ -9,12 +9,25 @@ use krait_vm::Code;
 
 pub const MODULE: ModuleDef = ModuleDef { name: "_imp", doc: "The interpreter's side of importlib.", init };
 
-/// The modules that must be found before `sys.path` works, with their files in the library.
-const FROZEN: [(&str, &str); 3] = [
+/// The modules that must be found before `sys.path` works, with their names in the library.
+const ESSENTIAL: [(&str, &str); 4] = [
     ("_frozen_importlib", "importlib._bootstrap"),
     ("_frozen_importlib_external", "importlib._bootstrap_external"),
     ("_embedded_library", "_embedded_library"),
+    ("zipimport", "zipimport"),
 ];
+
+/// The library's examples of frozen modules.
+const EXAMPLES: [&str; 5] = ["__hello__", "__phello__", "__phello__.ham", "__phello__.ham.eggs", "__phello__.spam"];
+
+#[derive(Default)]
+struct ExamplesAreHidden(Cell<bool>);
+
+struct Frozen {
+    original_name: &'static str,
+    is_package: bool,
+    file: krait_stdlib::File,
+}
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_functions::<Imp>()?;
@@ -44,18 +57,31 @@ pub fn load_native(name: &str) -> PyResult<Obj> {
     interpreter().modules.set_str(name, &module).map(|()| module.into())
 }
 
-fn original_name(name: &str) -> Option<&'static str> {
-    FROZEN.iter().find(|(frozen, _)| *frozen == name).map(|(_, original)| *original)
+/// Each frozen module's name, and its name in the library.
+fn frozen_names() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let examples = if interpreter().state::<ExamplesAreHidden>().0.get() { &[][..] } else { &EXAMPLES };
+    ESSENTIAL.into_iter().chain(examples.iter().map(|&name| (name, name)))
+}
+
+impl Frozen {
+    fn find(name: &str) -> Option<Self> {
+        let (_, original_name) = frozen_names().find(|(frozen, _)| *frozen == name)?;
+        let stem = original_name.replace('.', "/");
+        let is_package = krait_stdlib::is_dir(&stem);
+        let file = krait_stdlib::find(&(stem + if is_package { "/__init__.py" } else { ".py" }))?;
+        Some(Self { original_name, is_package, file })
+    }
+
+    fn missing(name: &str) -> Exc {
+        error!(ImportError, "No such frozen object named '{name}'")
+    }
 }
 
 pub fn frozen_code(name: &str) -> PyResult<Ref<Code>> {
-    let find = |original: &str| {
-        Some(Code::from_embedded(
-            krait_stdlib::find(&(original.replace('.', "/") + ".py"))?.code()?,
-            &Str::new(&format!("<frozen {original}>")),
-        ))
+    let load = |frozen: Frozen| {
+        Some(Code::from_embedded(frozen.file.code()?, &Str::new(&format!("<frozen {}>", frozen.original_name))))
     };
-    original_name(name).and_then(find).ok_or_else(|| error!(ImportError, "No such frozen object named '{name}'"))
+    Frozen::find(name).and_then(load).ok_or_else(|| Frozen::missing(name))
 }
 
 /// The lock that importlib holds while it makes a module's own lock.
@@ -106,33 +132,46 @@ impl Imp {
     }
 
     fn is_frozen(name: &Str) -> bool {
-        name.as_ascii().and_then(original_name).is_some()
+        name.as_ascii().and_then(Frozen::find).is_some()
     }
 
     fn is_frozen_package(name: &str) -> PyResult<bool> {
-        frozen_code(name).map(|_| false)
+        Frozen::find(name).map(|frozen| frozen.is_package).ok_or_else(|| Frozen::missing(name))
     }
 
     fn find_frozen(name: &Str, #[arg(keyword)] _withdata: Option<bool>) -> Option<((), bool, &'static str)> {
-        Some(((), false, original_name(name.as_ascii()?)?))
+        Frozen::find(name.as_ascii()?).map(|frozen| ((), frozen.is_package, frozen.original_name))
     }
 
-    fn get_frozen_object(name: &str, _data: Option<&Obj>) -> PyResult<Ref<Code>> {
-        frozen_code(name)
+    /// Return a frozen module's code, or the code that data holds in marshal's format.
+    fn get_frozen_object(name: &str, #[arg(none)] data: Option<Buffer>) -> PyResult<Obj> {
+        let Some(data) = data else { return Ok(frozen_code(name)?.into()) };
+        match interpreter().import_from("marshal", name!("loads"))?.call1(Bytes::new(&data).as_obj()) {
+            Ok(code) if code.is_a::<Code>() => Ok(code),
+            Ok(_) => Err(type_error!("frozen object '{name}' is not a code object")),
+            Err(_) => Err(error!(ImportError, "Frozen object named '{name}' is invalid")),
+        }
     }
 
     fn _frozen_module_names() -> Vec<&'static str> {
-        FROZEN.map(|(name, _)| name).into()
+        frozen_names().map(|(name, _)| name).collect()
     }
 
-    /// Do nothing: the only frozen modules are those that importing itself needs, which are always used.
-    fn _override_frozen_modules_for_tests(_override: i32) {}
+    /// Given a negative number, hide the frozen modules that importing itself does not need.
+    fn _override_frozen_modules_for_tests(choice: i32) {
+        interpreter().state::<ExamplesAreHidden>().0.set(choice < 0);
+    }
 
     fn extension_suffixes() -> Vec<Obj> {
         Vec::new()
     }
 
     fn create_dynamic(spec: &Obj, _file: Option<&Obj>) -> PyResult<()> {
+        for attribute in [name!("name"), name!("origin")] {
+            if spec.get_attr(attribute)?.parse::<&str>()?.contains('\0') {
+                return Err(value_error!("embedded null character"));
+            }
+        }
         Err(error!(
             ImportError,
             "cannot import {}: krait does not load extension modules",

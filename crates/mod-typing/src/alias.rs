@@ -51,7 +51,12 @@ impl GenericAlias {
 fn push_argument(text: &mut TextBuf, argument: &Obj) -> PyResult<()> {
     let Some(list) = argument.exact::<List>() else { return push_type(text, argument) };
     text.push_str("[");
-    push_all(text, &list.to_vec()?, ", ", push_type).map(|()| text.push_str("]"))
+    for index in 0..list.len() {
+        text.push_str(if index > 0 { ", " } else { "" });
+        push_type(text, &list.get(index).ok_or_else(|| error!(IndexError, "list index out of range"))?)?;
+    }
+    text.push_str("]");
+    Ok(())
 }
 
 #[py_methods]

@@ -218,6 +218,11 @@ parameter_methods!(TypeVar, variance {
 });
 
 /// A variable that stands for the parameters of a callable.
+///
+/// ```text
+/// >>> Callable[ParamSpec('Inputs'), int]
+/// typing.Callable[~Inputs, int]
+/// ```
 #[py_class("typing.ParamSpec", dict, weakref)]
 pub(crate) struct ParamSpec {
     name: Ref<Str>,
@@ -348,9 +353,19 @@ macro_rules! param_spec_half {
 
 param_spec_half!(
     /// The positional half of a ParamSpec.
+    ///
+    /// ```text
+    /// >>> ParamSpec('Inputs').args
+    /// Inputs.args
+    /// ```
     ParamSpecArgs, "typing.ParamSpecArgs", "args"
 );
 param_spec_half!(
     /// The keyword half of a ParamSpec.
+    ///
+    /// ```text
+    /// >>> ParamSpec('Inputs').kwargs
+    /// Inputs.kwargs
+    /// ```
     ParamSpecKwargs, "typing.ParamSpecKwargs", "kwargs"
 );

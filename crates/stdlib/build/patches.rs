@@ -37,6 +37,10 @@ const LIBRARY_PATHS: &str = "    for key in 'stdlib', 'platstdlib':
     return res
 ";
 
+const OLD_CASE_FOLDING: &str = "    folded = code.lower()
+    return code if 'Cn' in map(unicodedata.category, code + folded) else folded
+";
+
 const PATCHES: &[(&str, Edit)] = &[
     // Packages are installed in the folders that CPython uses.
     ("site.py", Replace("'RustPython' # XXX: RUSTPYTHON; for site-packages", "'Python'")),
@@ -54,6 +58,10 @@ const PATCHES: &[(&str, Edit)] = &[
     ("_sitebuiltins.py", Replace("        import os\n", "")),
     ("_sitebuiltins.py", Replace("os.path.join(dir, filename)", "f'{dir}/{filename}'")),
     ("linecache.py", Replace("        _interactive_cache[key] = entry\n", COMMAND_SOURCE)),
+    // An object need not have a `__class__`.
+    ("_py_abc.py", Replace("instance.__class__\n", "getattr(instance, '__class__', type(instance))\n")),
+    // IDNA folds case as Unicode 3.2 did, so a pair of letters counts only if both existed then.
+    ("stringprep.py", Replace("    return code.lower()\n", OLD_CASE_FOLDING)),
     // Names and branches that exist only for RustPython.
     ("_compat_pickle.py", Remove("# NOTE: RUSTPYTHON exceptions", "(\"JitError\",)\n\n")),
     ("io.py", Replace("open, open_code, BytesIO", "open, open_code, FileIO, BytesIO")),

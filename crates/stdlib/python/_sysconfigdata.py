@@ -38,6 +38,7 @@ build_time_vars: dict[str, str | int] = {
     "Py_DEBUG": 0,
     "Py_ENABLE_SHARED": 0,
     "Py_GIL_DISABLED": 0,
+    "Py_HASH_ALGORITHM": 0,
     "Py_TRACE_REFS": 0,
     "SHLIB_SUFFIX": ".so",
     "SIZEOF_LONG": 8,

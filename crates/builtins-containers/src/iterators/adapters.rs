@@ -119,6 +119,11 @@ impl Lockstep {
 
 /// An iterator of tuples with one item from each iterable. It ends with the shortest, or if strict,
 /// raises ValueError when their lengths differ.
+///
+/// ```text
+/// >>> list(zip('xyz', [10, 20]))
+/// [('x', 10), ('y', 20)]
+/// ```
 #[py_class("zip", subclassable)]
 pub struct Zip {
     items: Lockstep,

@@ -168,16 +168,31 @@ impl IntMethods {
     }
 
     /// How many binary digits the absolute value has.
+    ///
+    /// ```text
+    /// >>> (255).bit_length(), (-256).bit_length()
+    /// (8, 9)
+    /// ```
     fn bit_length(this: IntView<'_>) -> usize {
         big::bit_length(&this.to_big())
     }
 
     /// How many binary digits of the absolute value are ones.
+    ///
+    /// ```text
+    /// >>> (0b10110).bit_count()
+    /// 3
+    /// ```
     fn bit_count(this: IntView<'_>) -> usize {
         big::bit_count(&this.to_big())
     }
 
     /// The pair (self, 1).
+    ///
+    /// ```text
+    /// >>> (-7).as_integer_ratio()
+    /// (-7, 1)
+    /// ```
     fn as_integer_ratio(this: &Obj) -> PyResult<(Obj, i64)> {
         Ok((exact(this)?, 1))
     }

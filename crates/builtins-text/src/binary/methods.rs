@@ -80,9 +80,7 @@ fn make_table(from: &[u8], to: &[u8]) -> PyResult<Ref<Bytes>> {
 }
 
 /// The translated bytes, unless they are the same.
-fn translate(bytes: &[u8], table: Option<&[u8]>, delete: &[u8]) -> PyResult<Option<TextBuf>> {
-    let table = table.map_or(Ok(std::array::from_fn(|byte| byte as u8)), <[u8; 256]>::try_from);
-    let table = table.map_err(|_| value_error!("translation table must be 256 characters long"))?;
+fn translate(bytes: &[u8], table: &[u8; 256], delete: &[u8]) -> Option<TextBuf> {
     let mut kept = [true; 256];
     delete.iter().for_each(|&byte| kept[usize::from(byte)] = false);
     let map = |&byte: &u8| table[usize::from(byte)];
@@ -90,7 +88,14 @@ fn translate(bytes: &[u8], table: Option<&[u8]>, delete: &[u8]) -> PyResult<Opti
         [] => bytes.iter().map(map).collect(),
         _ => bytes.iter().filter(|&&byte| kept[usize::from(byte)]).map(map).collect(),
     };
-    Ok((translated != bytes).then(|| TextBuf::from_latin1(translated)))
+    (translated != bytes).then(|| TextBuf::from_latin1(translated))
+}
+
+fn translation_table(table: &Obj) -> PyResult<[u8; 256]> {
+    if table.is_none() {
+        return Ok(std::array::from_fn(|byte| byte as u8));
+    }
+    (*Buffer::of(table)?).try_into().map_err(|_| value_error!("translation table must be 256 characters long"))
 }
 
 macro_rules! binary_methods {
@@ -112,6 +117,11 @@ macro_rules! binary_methods {
             }
 
             /// Two hexadecimal digits for each byte, with sep between groups counted from the right.
+            ///
+            /// ```text
+            /// >>> b'krait'.hex(), bytearray(b'krait').hex(' ', 2)
+            /// ('6b72616974', '6b 7261 6974')
+            /// ```
             fn hex(
                 this: &$class,
                 #[arg(named)] sep: Option<&Obj>,
@@ -155,10 +165,10 @@ macro_rules! binary_methods {
             }
 
             /// A copy without the bytes in delete, and with the others mapped through a table of 256.
-            fn translate(this: &Ref<$class>, table: &Obj, #[arg(named)] delete: Option<Buffer>) -> PyResult<Obj> {
-                let table = (!table.is_none()).then(|| Buffer::of(table)).transpose()?;
+            fn translate(this: &Ref<$class>, table: &Obj, #[arg(named)] delete: Option<&Obj>) -> PyResult<Obj> {
+                let (table, delete) = (translation_table(table)?, delete.map(Buffer::of).transpose()?);
                 let translated =
-                    translate(latin1(this.contents().view()), table.as_deref(), delete.as_deref().unwrap_or_default())?;
+                    translate(latin1(this.contents().view()), &table, delete.as_deref().unwrap_or_default());
                 edited(this, translated)
             }
         }

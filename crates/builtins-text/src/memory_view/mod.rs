@@ -137,6 +137,11 @@ impl Methods {
     }
 
     /// Two hexadecimal digits for each byte, with sep between groups counted from the right.
+    ///
+    /// ```text
+    /// >>> memoryview(b'krait').hex(' ', 2)
+    /// '6b 7261 6974'
+    /// ```
     fn hex(
         this: &Ref<MemoryView>,
         #[arg(named)] sep: Option<&Obj>,

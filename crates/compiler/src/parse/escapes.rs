@@ -2,6 +2,8 @@
 //!
 //! Invariant: a `\u` escape for a surrogate stays that surrogate, which is why ruff's decoding is not used.
 
+use krait_text::unicode::names::lookup_char;
+
 use super::source::Source;
 use crate::Warning;
 
@@ -82,8 +84,8 @@ pub(super) fn decode(text: &str, is_bytes: bool) -> Result<Decoded, String> {
                 None => return fail(1, "malformed \\N character escape"),
                 Some(None) => return fail(rest.len(), "malformed \\N character escape"),
                 Some(Some(("", _))) => return fail(2, "malformed \\N character escape"),
-                Some(Some((name, _))) => match unicode_names2::character(name) {
-                    Some(character) => (character.into(), name.len() + 3),
+                Some(Some((name, _))) => match lookup_char(name) {
+                    Some(point) => (point, name.len() + 3),
                     None => return fail(name.len() + 3, "unknown Unicode character name"),
                 },
             },
@@ -103,4 +105,20 @@ pub(super) fn decode(text: &str, is_bytes: bool) -> Result<Decoded, String> {
     }
     decoded.bytes.extend_from_slice(&text.as_bytes()[position..]);
     Ok(decoded)
+}
+
+/// The source with each `\N{name}` turned into plain text of the same length, if it has any. ruff knows fewer names
+/// than Python does, and only the positions in its tree are used.
+pub(super) fn without_names(source: &str) -> Option<String> {
+    let mut plainer = None;
+    for (start, _) in source.match_indices("\\N{") {
+        let is_escaped = source[..start].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        let rest = &source[start + 3..];
+        let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b" -".contains(byte)).count();
+        if !is_escaped && rest[length..].starts_with('}') && lookup_char(&rest[..length]).is_some() {
+            let escape = start + 1..start + length + 4;
+            plainer.get_or_insert_with(|| source.to_owned()).replace_range(escape.clone(), &"n".repeat(escape.len()));
+        }
+    }
+    plainer
 }

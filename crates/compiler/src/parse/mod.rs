@@ -51,7 +51,10 @@ pub fn parse<'a>(arena: &'a Arena, text: &'a str, options: &Options, warnings: &
     let source = Source::new(text);
     let stack = text.len().min(MAX_UNCHECKED_LENGTH) * STACK_PER_LEVEL + (256 << 10);
     stacker::maybe_grow(stack, stack, || {
-        let parsed = run_parser(text, options);
+        let mut parsed = run_parser(text, options);
+        if let Some(plainer) = (!parsed.errors().is_empty()).then(|| escapes::without_names(text)).flatten() {
+            parsed = run_parser(&plainer, options);
+        }
         check(&source, &parsed, options, warnings)?;
         let mut lowering = Lowering { arena, source: &source, tokens: parsed.tokens(), options, warnings, depth: 0 };
         Ok(match (parsed.syntax(), options.mode) {
@@ -141,7 +144,7 @@ fn check(source: &Source, parsed: &Parsed<ruff::Mod>, options: &Options, warning
 }
 
 /// Whether the source has something that CPython's tokenizer is stricter about than ruff's: a letter straight after a
-/// number, deep nesting, a byte order mark, or an indented expression.
+/// number, deep nesting, a byte order mark, tabs mixed with spaces, or an indented expression.
 fn needs_second_look(text: &str, tokens: &[Token], mode: Mode) -> bool {
     let (mut depth, mut strings) = (0, 0);
     let suspect = |token: &Token| {
@@ -161,6 +164,7 @@ fn needs_second_look(text: &str, tokens: &[Token], mode: Mode) -> bool {
     };
     text.starts_with('\u{FEFF}')
         || mode == Mode::Eval && text.starts_with([' ', '\t', '\n', '#'])
+        || text.contains('\t') && (text.contains("\n ") || text.contains("\t "))
         || tokens.iter().any(suspect)
 }
 

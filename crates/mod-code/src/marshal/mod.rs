@@ -69,6 +69,7 @@ impl Functions {
         #[arg(default = VERSION)] version: i32,
         #[arg(keyword, default = true)] allow_code: bool,
     ) -> PyResult<Ref<Bytes>> {
+        interpreter().audit("marshal.dumps", || (value, version))?;
         Ok(Bytes::new(&writer::write(value, version, allow_code, 0)?))
     }
 
@@ -84,6 +85,7 @@ impl Functions {
 
     /// Return the value that the bytes start with.
     fn loads(bytes: Buffer, #[arg(keyword, default = true)] allow_code: bool) -> PyResult<Obj> {
+        interpreter().audit("marshal.loads", || Tuple::new([Bytes::new(&bytes).into()]))?;
         Reader::new(Input::Bytes(&bytes), allow_code).value()
     }
 
@@ -93,6 +95,7 @@ impl Functions {
         if !probe.is_a::<Bytes>() {
             return Err(type_error!("file.read() returned not bytes but {}", probe.class().name()));
         }
+        interpreter().audit("marshal.load", Tuple::empty)?;
         Reader::new(Input::File(file), allow_code).value()
     }
 }

@@ -1,7 +1,7 @@
 //! Reads values in the `marshal` format.
 //!
 //! Invariant: memory grows with the bytes actually read, never with a size that the data only claims. An immutable
-//! container cannot be referred to from inside itself.
+//! container is made only once its items are; a list or a dict inside a tuple that refers back to it is mended then.
 
 use std::borrow::Cow;
 
@@ -9,6 +9,7 @@ use krait_numeric::{IBig, UBig};
 use krait_object::prelude::*;
 use krait_object::types::{ByteArray, Complex, FrozenSet, Set, Slice};
 use krait_vm::{Code, CodeParts};
+use rustc_hash::FxHashMap;
 
 use super::{DIGIT_BITS, MAX_DEPTH, tag};
 
@@ -25,6 +26,10 @@ pub(super) struct Reader<'a> {
     allow_code: bool,
     depth: usize,
     referable: Vec<Option<Obj>>,
+    /// For each referable tuple that is being read, by its number: the containers and keys that await it.
+    awaited: FxHashMap<usize, Vec<(Obj, Obj)>>,
+    /// Where the value that is about to be read will go, if it can be replaced there.
+    place: Option<(Obj, Obj)>,
 }
 
 fn bad(reason: &str) -> Exc {
@@ -51,7 +56,7 @@ fn read_file(file: &Obj, length: usize) -> PyResult<Vec<u8>> {
 
 impl<'a> Reader<'a> {
     pub fn new(input: Input<'a>, allow_code: bool) -> Self {
-        Self { input, allow_code, depth: 0, referable: Vec::new() }
+        Self { input, allow_code, depth: 0, referable: Vec::new(), awaited: FxHashMap::default(), place: None }
     }
 
     fn take(&mut self, length: usize) -> PyResult<Cow<'a, [u8]>> {
@@ -146,7 +151,7 @@ impl<'a> Reader<'a> {
         if self.depth >= MAX_DEPTH || thread().check_stack().is_err() {
             return Err(value_error!("recursion limit exceeded"));
         }
-        let tag = byte & !tag::REFERABLE;
+        let (tag, place) = (byte & !tag::REFERABLE, self.place.take());
         Ok(Some(match tag {
             tag::END => return Ok(None),
             tag::NONE => none(),
@@ -155,7 +160,14 @@ impl<'a> Reader<'a> {
             tag::STOP_ITERATION => exc::StopIteration.class().to_obj(),
             tag::REFERENCE => {
                 let number = self.int()? as usize;
-                self.referable.get(number).cloned().flatten().ok_or_else(|| bad("invalid reference"))?
+                match (self.referable.get(number).cloned().flatten(), self.awaited.get_mut(&number).zip(place)) {
+                    (Some(value), _) => value,
+                    (None, Some((waiting, place))) => {
+                        waiting.push(place);
+                        none()
+                    }
+                    (None, None) => return Err(bad("invalid reference")),
+                }
             }
             _ => {
                 let slot = (byte & tag::REFERABLE != 0).then_some(self.referable.len());
@@ -198,20 +210,27 @@ impl<'a> Reader<'a> {
             | tag::SHORT_ASCII_INTERNED => self.string(tag)?,
             tag::TUPLE | tag::SMALL_TUPLE => {
                 let count = if tag == tag::TUPLE { self.size("tuple")? } else { self.byte()?.into() };
-                Tuple::from_vec(self.items(count, "tuple")?).into()
+                self.awaited.extend(slot.map(|slot| (slot, Vec::new())));
+                let tuple = Obj::from(Tuple::from_vec(self.items(count, "tuple")?));
+                let waiting = slot.and_then(|slot| self.awaited.remove(&slot)).unwrap_or_default();
+                waiting.iter().try_for_each(|(container, key)| container.set_item(key, &tuple))?;
+                tuple
             }
             tag::LIST => {
                 let (count, list) = (self.size("list")?, List::new(Vec::new()));
                 self.remember(slot, list.as_obj());
-                (0..count).try_for_each(|_| list.push(self.item("list")?))?;
+                for index in 0..count {
+                    self.place = Some((list.to_obj(), index.into_obj()));
+                    list.push(self.item("list")?)?;
+                }
                 list.into()
             }
             tag::DICT => {
                 let dict = Dict::new();
                 self.remember(slot, dict.as_obj());
-                while let Some(key) = self.value_or_end()?
-                    && let Some(value) = self.value_or_end()?
-                {
+                while let Some(key) = self.value_or_end()? {
+                    self.place = Some((dict.to_obj(), key.clone()));
+                    let Some(value) = self.value_or_end()? else { break };
                     dict.set(key, value)?;
                 }
                 dict.into()

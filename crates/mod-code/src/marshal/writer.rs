@@ -60,6 +60,14 @@ impl Writer {
         items.iter().try_for_each(|item| self.value(item))
     }
 
+    /// An item of a list or a value of a dict. A reader can fill it in later, so it may be an unfinished tuple.
+    fn replaceable(&mut self, value: &Obj) -> PyResult<()> {
+        match self.written.get(&value.id()).filter(|_| value.is_a::<Tuple>()) {
+            Some(&(number, _)) => self.sized(tag::REFERENCE, number),
+            None => self.value(value),
+        }
+    }
+
     fn value(&mut self, value: &Obj) -> PyResult<()> {
         if self.depth >= MAX_DEPTH || thread().check_stack().is_err() {
             return Err(value_error!("object too deeply nested to marshal"));
@@ -136,10 +144,12 @@ impl Writer {
         } else if let Some(code) = value.exact::<Code>() {
             self.code(code)
         } else if let Some(list) = value.exact::<List>() {
-            self.sequence(tag::LIST, &list.to_vec()?)
+            let items = list.to_vec()?;
+            self.sized(tag::LIST, items.len())?;
+            items.iter().try_for_each(|item| self.replaceable(item))
         } else if let Some(dict) = value.exact::<Dict>() {
             self.put(&[tag::DICT])?;
-            dict.entries().try_for_each(|(key, value)| self.values(&[key, value]))?;
+            dict.entries().try_for_each(|(key, value)| self.value(&key).and_then(|()| self.replaceable(&value)))?;
             self.put(&[tag::END])
         } else if value.exact::<Set>().is_some() || value.exact::<FrozenSet>().is_some() {
             let keyed = value

@@ -35,6 +35,7 @@ fn translate(module: Obj, name: Obj, names: &Ref<Str>, modules: &Ref<Str>) -> Py
 }
 
 pub(super) fn find(module: Obj, name: Obj, protocol: u8, fix_imports: bool) -> PyResult<Obj> {
+    interpreter().audit("pickle.find_class", || (&module, &name))?;
     let from_python_2 = protocol < 3 && fix_imports;
     let (module_name, name) = if from_python_2 {
         translate(module, name, name!("NAME_MAPPING"), name!("IMPORT_MAPPING"))?

@@ -1,5 +1,6 @@
 //! The functions of `sys` that read or change the interpreter's state.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use krait_object::prelude::*;
@@ -12,7 +13,7 @@ krait_object::struct_sequence! {
 }
 
 #[derive(Default)]
-struct AuditHooks(Guarded<Vec<Obj>>);
+struct OpeningFlags(Cell<Option<i32>>);
 
 #[py_functions]
 impl Functions {
@@ -185,15 +186,27 @@ impl Functions {
         depth.try_into().map(OriginTracking::set_depth).map_err(|_| value_error!("depth must be >= 0"))
     }
 
-    /// Add a function that sys.audit calls. The interpreter raises no events of its own.
-    fn addaudithook(#[arg(named)] hook: Obj) {
-        interpreter().state::<AuditHooks>().0.borrow_mut().push(hook);
+    /// Add a function that is called with each audit event and its arguments, unless an earlier hook objects.
+    fn addaudithook(#[arg(named)] hook: Obj) -> PyResult<()> {
+        match interpreter().audit("sys.addaudithook", Tuple::empty) {
+            Err(error) if error.matches(&exc::Exception) => Ok(()),
+            allowed => allowed.map(|()| interpreter().add_audit_hook(hook)),
+        }
     }
 
     /// Pass an event to the audit hooks.
-    fn audit(event: Ref<Str>, args: &[Obj]) -> PyResult<()> {
-        let hooks = interpreter().state::<AuditHooks>().0.borrow().clone();
-        hooks.iter().try_for_each(|hook| hook.call2(event.as_obj(), Tuple::from_slice(args).as_obj()).map(drop))
+    fn audit(event: &str, args: &[Obj]) -> PyResult<()> {
+        interpreter().audit(event, || Tuple::from_slice(args))
+    }
+
+    /// Return the flags with which extension modules are opened.
+    fn getdlopenflags() -> i32 {
+        interpreter().state::<OpeningFlags>().0.get().unwrap_or(libc::RTLD_NOW)
+    }
+
+    /// Set the flags with which extension modules are opened.
+    fn setdlopenflags(flags: i32) {
+        interpreter().state::<OpeningFlags>().0.set(Some(flags));
     }
 
     /// Return the encoding that str.encode uses by default.

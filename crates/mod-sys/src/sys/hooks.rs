@@ -13,12 +13,17 @@ fn stream(name: &Ref<Str>) -> Option<Obj> {
 
 /// Writes to `sys.stderr`, or failing that to the process's own.
 pub fn write_error(text: &str) {
+    write_error_text(&Str::new(text));
+}
+
+/// Like [`write_error`], for text that may hold surrogates.
+pub fn write_error_text(text: &Ref<Str>) {
     let written = interpreter()
         .sys
         .get_name(name!("stderr"))
-        .is_some_and(|file| file.is_none() || file.call_method(name!("write"), &[text.into_obj()]).is_ok());
+        .is_some_and(|file| file.is_none() || file.call_method(name!("write"), &[text.to_obj()]).is_ok());
     if !written {
-        drop(std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes()));
+        drop(std::io::Write::write_all(&mut std::io::stderr(), text.to_string().as_bytes()));
     }
 }
 

@@ -7,7 +7,9 @@ mod hooks;
 mod tools;
 
 pub use facts::{Flags, LIBRARY_FOLDER, version};
-pub use hooks::{bare_traceback, flush_standard_streams, print_error, report_unraisable, write_error};
+pub use hooks::{
+    bare_traceback, flush_standard_streams, print_error, report_unraisable, write_error, write_error_text,
+};
 use krait_object::prelude::*;
 
 pub fn fill(sys: &Ref<Module>) -> PyResult<()> {

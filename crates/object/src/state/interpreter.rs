@@ -55,6 +55,7 @@ pub struct Interpreter {
     /// `sys.get_int_max_str_digits()`; zero means no limit.
     pub int_max_str_digits: Cell<usize>,
     pub finalizing: Cell<bool>,
+    pub(super) is_audited: Cell<bool>,
     recursion_limit: Cell<isize>,
     extensions: Extensions,
 }
@@ -104,6 +105,7 @@ impl Interpreter {
             original_builtins: Dict::new(),
             int_max_str_digits: Cell::new(4300),
             finalizing: Cell::new(false),
+            is_audited: Cell::new(false),
             recursion_limit: Cell::new(DEFAULT_RECURSION_LIMIT),
             extensions: Extensions::default(),
         })));

@@ -1,5 +1,6 @@
 //! What belongs to the interpreter and to each thread, and the lock that orders them.
 
+mod audit;
 mod interpreter;
 pub mod lock;
 pub mod poll;

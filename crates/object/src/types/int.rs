@@ -8,6 +8,11 @@ use crate::prelude::*;
 use crate::value::Word;
 
 /// An integer of any size: int(x) converts a number or a string, and int(text, base) parses.
+///
+/// ```text
+/// >>> int(-2.9), int(' 1_000 '), int('ff', 16)
+/// (-2, 1000, 255)
+/// ```
 #[py_class("int", subclassable, no_methods, flags = flags::INT | flags::HAS_TAIL | flags::MATCH_SELF)]
 pub struct Int {
     /// CPython's tag and first digits, which are filled in for `bool` alone.

@@ -1,6 +1,7 @@
 //! `import` statements and `__import__`. Finding and loading a module is importlib's work.
 
 use krait_object::prelude::*;
+use krait_object::types::{FrozenSet, Set};
 
 use super::At;
 use crate::Traceback;
@@ -8,6 +9,10 @@ use crate::Traceback;
 /// Holds `importlib._bootstrap`, once the interpreter has loaded it.
 #[derive(Default)]
 pub struct Importlib(pub Field<Option<Obj>>);
+
+/// What start-up put first on `sys.path`, where a user's file can hide a module of the library.
+#[derive(Default)]
+pub struct ScriptFolder(pub Field<Option<Obj>>);
 
 fn call_importlib(function: &Ref<Str>, arguments: &[Obj]) -> PyResult<Obj> {
     let importlib = interpreter().state::<Importlib>().0.get();
@@ -63,6 +68,11 @@ pub fn import_module(name: &Ref<Str>) -> PyResult<Obj> {
     match module {
         Some(module) => Ok(module),
         None => {
+            let [path, finders, hooks] =
+                [name!("path"), name!("meta_path"), name!("path_hooks")].map(|name| interpreter().sys.get_name(name));
+            let arguments =
+                || Tuple::new([name.to_obj(), none(), path.into_obj(), finders.into_obj(), hooks.into_obj()]);
+            interpreter().audit("import", arguments)?;
             let import = interpreter().original_builtin(name!("__import__")).unwrap_or_default();
             call_importlib(name!("_find_and_load"), &[name.to_obj(), import]).map_err(hide_importlib)
         }
@@ -144,15 +154,14 @@ pub fn diagnose(module: &Obj, module_name: &Obj) -> PyResult<Diagnosis> {
     let has_location = spec.find_attr(name!("has_location"))?.map_or(Ok(false), |flag| flag.is_true())?;
     let origin = if has_location { spec.find_attr(name!("origin"))?.filter(Obj::is_a::<Str>) } else { None };
     let (is_initializing, mut advice) = (is_initializing(module)?, None);
-    if let Some((file, first_folder)) =
-        origin.as_ref().zip(sys.get_name(name!("path")).and_then(|path| path.cast::<List>()?.get(0)))
-    {
+    if let Some((file, first_folder)) = origin.as_ref().zip(interpreter().state::<ScriptFolder>().0.get()) {
         let (file_text, first_folder) = (file.str()?.to_string(), first_folder.str()?.to_string());
         let folder = std::path::Path::new(file_text.trim_end_matches("/__init__.py")).parent();
         let script_folder =
             if first_folder.is_empty() { std::env::current_dir().unwrap_or_default() } else { first_folder.into() };
-        let in_library =
-            || sys.get_name(name!("stdlib_module_names")).map_or(Ok(false), |names| names.contains(module_name));
+        let library = sys.get_name(name!("stdlib_module_names"));
+        let library = library.filter(|names| names.is_a::<FrozenSet>() || names.is_a::<Set>());
+        let in_library = || library.map_or(Ok(false), |names| names.contains(module_name));
         let (file, name) = (file.repr()?, module_name.repr()?);
         advice = match folder == Some(&script_folder) {
             true if in_library()? => Some(format!(

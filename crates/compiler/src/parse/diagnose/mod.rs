@@ -70,7 +70,13 @@ pub(super) fn tokenize(text: &str) -> (Tokenizer, Vec<Token>, Option<Box<SyntaxE
 
 /// Finds the first error in the source, if it has one.
 pub(super) fn check(source: &Source, options: &Options, warnings: &mut Vec<Warning>) -> Result<()> {
-    let (mut tokenizer, tokens, token_error) = tokenize(source.text);
+    let (mut tokenizer, tokens, mut token_error) = tokenize(source.text);
+    if options.mode != Mode::Exec && source.text.ends_with('\\') && tokenizer.failure == Failure::EndInStatement {
+        // The line break that the backslash escaped is only implied.
+        tokenizer.failure = Failure::Layout;
+        let (end, message) = (source.text.len(), "unexpected character after line continuation character");
+        token_error = Some(Box::new(SyntaxError { end_column: 0, ..*source.error(end - 1, end, message) }));
+    }
     let depths = tokens.iter().scan(0usize, |depth, token| {
         match source.text.get(token.start..token.end).filter(|_| token.kind == Kind::Operator) {
             Some("(" | "[" | "{") => *depth += 1,

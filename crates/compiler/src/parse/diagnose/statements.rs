@@ -280,6 +280,10 @@ impl Recognizer<'_> {
         if self.at(&[":"]) {
             return self.annotated_assignment(start, target);
         }
+        if self.at(&[":="]) && target.noun != "name" {
+            self.position = start;
+            return self.argument().and_then(|_| self.stop());
+        }
         if self.at(AUGMENTED) {
             let operator = self.position;
             self.advance();
