@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
 
 use crate::process::{Measurement, measure};
-use crate::{Filter, locate, repository, scripts};
+use crate::{Filter, build_krait, locate, repository, scripts};
 
 /// Start-up is so short that it needs more runs for a steady figure.
 const START_UP_REPEATS: usize = 10;
@@ -38,7 +38,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     }
     programs.retain(|program| filter.selects(&program.name) || filter.selects(program.suite));
     ensure!(!programs.is_empty(), "no program has such a name");
-    let krait = krait.map_or_else(build_krait, locate)?;
+    let krait = krait.map_or_else(|| build_krait("release"), locate)?;
 
     println!("| Program | CPython (s) | krait (s) | Speed-up | CPython (MB) | krait (MB) | Memory ratio |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
@@ -55,14 +55,6 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     }
     ensure!(failures == 0, "{failures} of {} programs failed", programs.len());
     Ok(())
-}
-
-fn build_krait() -> Result<PathBuf> {
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--release", "--package", "krait-python"]).current_dir(repository());
-    ensure!(build.status()?.success(), "krait did not build");
-    let target = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    Ok(repository().join(target).join("release/krait"))
 }
 
 fn own_programs(runs: usize) -> Result<Vec<Program>> {

@@ -4,14 +4,17 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod conformance;
 mod layout;
 mod process;
+mod random;
 mod record;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
 
 const USAGE: &str = "\
@@ -22,8 +25,18 @@ cargo xtask bench --python PATH [--pyperformance DIR] [--krait PATH] [--runs N] 
     --runs N             keep the fastest of N runs (default 3)
     NAME...              only the programs or suites whose name contains one of these
 
+cargo xtask conformance --tests FOLDER [--krait PATH] [--timeout SECONDS] [NAME...]
+    Run CPython's regression tests, and compare with tests/conformance/expected_failures.txt.
+    --tests FOLDER       CPython 3.14's Lib/test
+    --krait PATH         test this binary instead of building target/quick/krait
+    --timeout SECONDS    for one module (default 400)
+    NAME...              groups or modules (default: frames language)
+
 cargo xtask layout
     Rewrite crates/krait/layout.ld from runs of target/release/krait. Needs valgrind.
+
+cargo xtask random --python PATH [--krait PATH] [--seeds N] [--first SEED]
+    Compare krait with CPython on N random programs (default 200), and save those that differ in target/.
 
 cargo xtask record --python PATH [NAME...]
     Rewrite tests/diff/**/*.out with what CPython prints.
@@ -38,7 +51,9 @@ fn main() -> Result<()> {
     }
     match arguments.subcommand()?.as_deref() {
         Some("bench") => bench::run(arguments),
+        Some("conformance") => conformance::run(arguments),
         Some("layout") => layout::run(),
+        Some("random") => random::run(arguments),
         Some("record") => record::run(arguments),
         _ => bail!("expected a command\n\n{USAGE}"),
     }
@@ -51,6 +66,21 @@ fn repository() -> &'static Path {
 /// Makes a program's path independent of the working folder; a bare name is left for `PATH` to find.
 fn locate(program: PathBuf) -> Result<PathBuf> {
     Ok(if program.components().count() > 1 { std::path::absolute(program)? } else { program })
+}
+
+/// The binary that `--krait` names, or else a new build with the `quick` profile.
+fn krait_to_test(arguments: &mut Arguments) -> Result<PathBuf> {
+    arguments.opt_value_from_str("--krait")?.map_or_else(|| build_krait("quick"), locate)
+}
+
+fn build_krait(profile: &str) -> Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    ensure!(
+        cargo.args(["build", "--profile", profile]).current_dir(repository()).status()?.success(),
+        "the build failed"
+    );
+    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    Ok(repository().join(target).join(profile).join("krait"))
 }
 
 /// The trailing arguments, which narrow a command to the names that contain one of them.
