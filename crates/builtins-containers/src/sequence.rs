@@ -108,7 +108,7 @@ pub fn join_reprs(open: &str, items: impl Iterator<Item = Obj>, close: &str) -> 
     let mut out = TextBuf::new();
     out.push_str(open);
     for (at, item) in items.enumerate() {
-        out.push_str(if at == 0 { "" } else { ", " });
+        out.try_push_text(Text::Latin1(if at == 0 { b"" } else { b", " }))?;
         out.try_push_text(item.repr()?.text())?;
     }
     out.push_str(close);
@@ -118,7 +118,7 @@ pub fn join_reprs(open: &str, items: impl Iterator<Item = Obj>, close: &str) -> 
 /// Writes a container's `repr`, or `placeholder` if that is already being written further out.
 pub fn guarded_repr(container: &Obj, placeholder: &str, write: impl FnOnce() -> PyResult<TextBuf>) -> PyResult<Obj> {
     match ReprGuard::enter(container) {
-        Some(_guard) => write().map(IntoObj::into_obj),
+        Some(_guard) => write().and_then(|text| ensure_room(text.len()).map(|()| text.into_obj())),
         None => Ok(placeholder.into_obj()),
     }
 }

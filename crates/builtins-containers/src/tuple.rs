@@ -51,10 +51,10 @@ impl TupleMethods {
                 .ok_or_else(|| error!(IndexError, "tuple index out of range")),
             Subscript::Slice(bounds) => Ok(match bounds.within(this.len()) {
                 (_, count) if count == this.len() && bounds.step == 1 && is_exact(this) => this.to_obj(),
-                (bounds, count) => {
-                    Tuple::from_fn(count, |turn| this[(bounds.start + turn as isize * bounds.step) as usize].clone())
-                        .into()
-                }
+                (bounds, count) => Tuple::try_from_fn(count, |turn| {
+                    this[(bounds.start + turn as isize * bounds.step) as usize].clone()
+                })?
+                .into(),
             }),
         }
     }
@@ -64,9 +64,9 @@ impl TupleMethods {
         Ok(match other.cast::<Tuple>().ok_or_else(refuse)? {
             other if this.is_empty() && is_exact(other) => other.clone(),
             other if other.is_empty() && is_exact(this) => this.clone(),
-            other => Tuple::from_fn(this.len() + other.len(), |at| {
+            other => Tuple::try_from_fn(this.len() + other.len(), |at| {
                 this.get(at).unwrap_or_else(|| &other[at - this.len()]).clone()
-            }),
+            })?,
         })
     }
 

@@ -4,12 +4,14 @@ pub mod checked;
 mod command_line;
 mod locations;
 mod program;
+pub mod reserve;
 mod shutdown;
 mod startup;
 
 use std::ffi::OsString;
 
 use command_line::{Config, Parsed};
+use krait_object::PyResult;
 use krait_object::state::Thread;
 
 /// Does what the `python` command does with these arguments, and returns the exit status.
@@ -35,4 +37,12 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             1
         }
     })
+}
+
+/// Starts an isolated interpreter for a Rust program to call into. It and all such calls belong inside `Thread::run`.
+pub fn start_embedded() -> PyResult<()> {
+    match Config::parse(["krait", "-I"].map(OsString::from).into()) {
+        Ok(Parsed::Run(config)) => startup::start(&config),
+        _ => unreachable!("these options are valid"),
+    }
 }

@@ -10,6 +10,7 @@ use krait_vm::language::import::{Importlib, import_module};
 
 use crate::command_line::Config;
 use crate::locations::{self, text};
+use crate::reserve;
 
 static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_builtins_core::MODULES,
@@ -32,6 +33,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
 pub fn start(config: &Config) -> PyResult<()> {
     let fixed_seed = config.variable("PYTHONHASHSEED").and_then(|seed| seed.to_str()?.parse().ok());
     krait_object::types::seed_hashes(fixed_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
+    reserve::refill();
     krait_vm::install();
     krait_builtins_core::install();
     krait_builtins_numbers::install();
@@ -39,7 +41,7 @@ pub fn start(config: &Config) -> PyResult<()> {
     krait_builtins_text::install();
     let services = Services {
         import: import_module,
-        check_signals: signal::run_handlers,
+        check_signals: || reserve::check().and_then(|()| signal::run_handlers()),
         report_unraisable: sys::report_unraisable,
         generic_alias: |class, parameters| krait_mod_typing::GenericAlias::new(class.to_obj(), parameters).into(),
         native_modules: NATIVE_MODULES,

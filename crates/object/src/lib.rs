@@ -19,6 +19,7 @@ pub mod types;
 pub mod value;
 
 pub use krait_macros::{Trace, py_class, py_functions, py_methods};
+pub use memory::alloc::ensure_room;
 pub use state::{interpreter, thread};
 pub use types::exception::{Exc, PyResult, exc, memory_error};
 pub use types::singletons::{ellipsis, none, not_implemented};
@@ -38,7 +39,7 @@ pub mod prelude {
         Bytes, Dict, Exception, Float, Int, IntView, List, Module, ModuleDef, NativeFunction, Object, Str, Tuple,
     };
     pub use crate::{
-        Exc, Obj, PyResult, Ref, error, exc, interpreter, memory_error, name, none, not_implemented, thread,
-        type_error, value_error,
+        Exc, Obj, PyResult, Ref, ensure_room, error, exc, interpreter, memory_error, name, none, not_implemented,
+        thread, type_error, value_error,
     };
 }

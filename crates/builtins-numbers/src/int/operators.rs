@@ -20,7 +20,11 @@ fn tiered<W: IntoObj, B: IntoObj>(
 ) -> impl Fn(IntView<'_>, IntView<'_>) -> PyResult<Obj> {
     move |a, b| match a.to_i64().zip(b.to_i64()).and_then(|(a, b)| on_words(a, b)) {
         Some(result) => Ok(result.into_obj()),
-        None => Ok(on_big(&a.to_big(), &b.to_big())?.into_obj()),
+        None => {
+            let (a, b) = (a.to_big(), b.to_big());
+            ensure_room(size_of_val(a.as_sign_words().1) + size_of_val(b.as_sign_words().1))?;
+            Ok(on_big(&a, &b)?.into_obj())
+        }
     }
 }
 

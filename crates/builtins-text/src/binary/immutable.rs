@@ -25,12 +25,12 @@ impl BytesSlots {
         if class.is_exactly::<Bytes>() { Ok(bytes) } else { Bytes::new_of(class, &bytes) }
     }
 
-    fn __repr__(this: &Bytes) -> TextBuf {
-        krait_text::bytes_repr(this)
+    fn __repr__(this: &Bytes) -> PyResult<TextBuf> {
+        ensure_room(3 * this.len()).map(|()| krait_text::bytes_repr(this))
     }
 
     fn __str__(this: &Bytes) -> PyResult<TextBuf> {
-        warn_if_asked("str() on a bytes instance").map(|()| Self::__repr__(this))
+        warn_if_asked("str() on a bytes instance").and_then(|()| Self::__repr__(this))
     }
 
     fn __hash__(this: &Bytes) -> i64 {

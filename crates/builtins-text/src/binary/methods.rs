@@ -167,6 +167,7 @@ macro_rules! binary_methods {
             /// A copy without the bytes in delete, and with the others mapped through a table of 256.
             fn translate(this: &Ref<$class>, table: &Obj, #[arg(named)] delete: Option<&Obj>) -> PyResult<Obj> {
                 let (table, delete) = (translation_table(table)?, delete.map(Buffer::of).transpose()?);
+                ensure_room(this.contents().view().len())?;
                 let translated =
                     translate(latin1(this.contents().view()), &table, delete.as_deref().unwrap_or_default());
                 edited(this, translated)

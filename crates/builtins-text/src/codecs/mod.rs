@@ -45,12 +45,13 @@ pub fn encode(string: &Ref<Str>, encoding: &str, errors: &str) -> PyResult<Ref<B
 /// Encodes with a built-in codec, byte order mark included.
 #[inline]
 pub fn encode_with(codec: Codec, string: &Ref<Str>, errors: &str) -> PyResult<Ref<Bytes>> {
+    ensure_room(string.len())?;
     if string.is_ascii() && codec.extends_ascii() {
         return Ok(Bytes::new(latin1(string.text())));
     }
     let mut out = codec.byte_order_mark();
     encode_into(codec, string, errors, &mut out)?;
-    Ok(Bytes::new(&out))
+    ensure_room(out.len()).map(|()| Bytes::new(&out))
 }
 
 /// `bytes.decode(encoding, errors)`.
@@ -71,6 +72,7 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> PyResult<Ref<Str>> 
 /// Decodes with a built-in codec, after any byte order mark, and says how many bytes that took.
 #[inline]
 pub fn decode_with(codec: Codec, bytes: &[u8], errors: &str, is_final: bool) -> PyResult<(Ref<Str>, usize)> {
+    ensure_room(bytes.len())?;
     if codec == Codec::Latin1 || (codec.extends_ascii() && bytes.is_ascii()) {
         return Ok((Str::from_text(Text::Latin1(bytes)), bytes.len()));
     }
@@ -79,6 +81,7 @@ pub fn decode_with(codec: Codec, bytes: &[u8], errors: &str, is_final: bool) -> 
     let mut out = TextBuf::new();
     let consumed =
         decode_part(codec.or_endian(marked.unwrap_or(Endian::NATIVE)), bytes, start, errors, is_final, &mut out)?;
+    ensure_room(crate::shared::size_of_text(out.as_text()))?;
     Ok((Str::from_text(out.as_text()), consumed))
 }
 

@@ -82,13 +82,19 @@ impl Stringlike for Str {
 
     #[inline]
     fn make(text: Text<'_>) -> PyResult<Obj> {
-        Ok(text.into_obj())
+        ensure_room(size_of_text(text)).map(|()| text.into_obj())
     }
 
     #[inline(always)]
     fn part(&self, range: Range<usize>) -> PyResult<Obj> {
-        Ok(self.slice(range).into())
+        ensure_room(size_of_text(self.text().slice(range.clone()))).map(|()| self.slice(range).into())
     }
+}
+
+/// How many bytes the text takes.
+#[inline(always)]
+pub fn size_of_text(text: Text<'_>) -> usize {
+    krait_text::with_units!(text, units => size_of_val(units))
 }
 
 /// The bytes of text that came from bytes.
@@ -108,7 +114,7 @@ impl Stringlike for Bytes {
 
     #[inline]
     fn make(text: Text<'_>) -> PyResult<Obj> {
-        Ok(Self::new(latin1(text)).into())
+        ensure_room(text.len()).map(|()| Self::new(latin1(text)).into())
     }
 }
 
@@ -172,6 +178,7 @@ pub fn slice<T: Stringlike>(this: &Ref<T>, indices: SliceIndices) -> PyResult<Ob
     match indices.within(text.len()) {
         (indices, count) if indices.step == 1 => part(this, indices.start as usize..indices.start as usize + count),
         _ => krait_text::with_units!(text, units => {
+            ensure_room(size_of_val(units) / indices.step.unsigned_abs())?;
             let selected: Vec<_> = indices.select(units.len()).map(|index| units[index]).collect();
             T::make(krait_text::Unit::text(&selected))
         }),

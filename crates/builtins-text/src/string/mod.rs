@@ -45,8 +45,8 @@ impl Slots {
         if class.is_exactly::<Str>() { Ok(string) } else { Str::new_of(class, string.text()) }
     }
 
-    fn __repr__(this: Text<'_>) -> TextBuf {
-        krait_text::repr(this)
+    fn __repr__(this: Text<'_>) -> PyResult<TextBuf> {
+        ensure_room(3 * shared::size_of_text(this)).map(|()| krait_text::repr(this))
     }
 
     fn __str__(this: &Ref<Str>) -> PyResult<Obj> {

@@ -9,8 +9,8 @@ use crate::float::compose;
 use crate::ops::{DivRem, Gcd, SquareRoot, UnsignedAbs};
 use crate::{Error, IBig, Result, Sign, UBig};
 
-/// Results up to this many bits (16 MiB) are made without asking the allocator first.
-const UNCHECKED_BITS: f64 = (1_u64 << 27) as f64;
+/// Results up to this many bits (1 MiB) are made without asking the allocator first.
+const UNCHECKED_BITS: f64 = (1_u64 << 23) as f64;
 /// The largest integer, in bits (4 GiB). An allocator that overcommits would grant far more than exists.
 const MAX_BITS: f64 = (1_u64 << 35) as f64;
 /// Fast multiplication needs scratch space of a few times its result.

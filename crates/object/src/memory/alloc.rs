@@ -11,6 +11,7 @@ use super::cell::Locked;
 use super::tracking;
 use crate::class::attributes::Attributes;
 use crate::class::{Payload, Type, flags};
+use crate::state::poll;
 use crate::value::Header;
 use crate::{PyResult, Ref, type_error};
 
@@ -51,6 +52,26 @@ fn fresh_block(size: usize) -> Option<*mut u8> {
 #[inline(always)]
 pub fn try_block(size: usize) -> PyResult<*mut u8> {
     cached_block(size).or_else(|| fresh_block(size)).ok_or_else(crate::memory_error)
+}
+
+/// Raises `MemoryError` if `size` more bytes cannot be had, or if memory has run out since the last poll.
+///
+/// Call it before a large copy that could not fail gracefully, and in a native loop that keeps what it makes.
+#[inline(always)]
+pub fn ensure_room(size: usize) -> PyResult<()> {
+    /// Smaller allocations can draw on the allocator's reserve.
+    const UNCHECKED: usize = 4 << 20;
+    #[cold]
+    #[inline(never)]
+    fn probe(size: usize) -> PyResult<()> {
+        if size > UNCHECKED {
+            let mut trial = Vec::<u8>::new();
+            trial.try_reserve_exact(size)?;
+            std::hint::black_box(&trial);
+        }
+        if poll::take(poll::Request::MemoryError) { Err(crate::memory_error()) } else { Ok(()) }
+    }
+    if size > UNCHECKED || poll::is_due() { probe(size) } else { Ok(()) }
 }
 
 /// A block no larger than data that is already in memory.

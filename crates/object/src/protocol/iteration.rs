@@ -21,7 +21,7 @@ impl Iterator for Iteration {
         match self {
             Self::List(list, index) => list.get(advance(index)).map(Ok),
             Self::Tuple(tuple, index) => tuple.get(advance(index)).cloned().map(Ok),
-            Self::Other(iterator) => iterator.next().transpose(),
+            Self::Other(iterator) => ensure_room(0).and_then(|()| iterator.next()).transpose(),
         }
     }
 }
@@ -89,8 +89,11 @@ impl Obj {
     pub fn to_tuple(&self) -> PyResult<Ref<Tuple>> {
         Ok(match (self.exact::<Tuple>(), self.exact::<List>()) {
             (Some(tuple), _) => tuple.clone(),
-            (_, Some(list)) => Tuple::from_fn(list.len(), |index| list.get(index).unwrap_or_default()),
-            _ => Tuple::from_vec(self.to_vec()?),
+            (_, Some(list)) => Tuple::try_from_fn(list.len(), |index| list.get(index).unwrap_or_default())?,
+            _ => {
+                let items = self.to_vec()?;
+                ensure_room(size_of_val(&*items)).map(|()| Tuple::from_vec(items))?
+            }
         })
     }
 }

@@ -12,6 +12,7 @@ pub enum Request {
     Collect = 1,
     Signal = 2,
     SwitchThread = 4,
+    MemoryError = 8,
 }
 
 static REQUESTS: AtomicU32 = AtomicU32::new(0);

@@ -73,6 +73,12 @@ impl Tuple {
         unsafe { Self::in_block(alloc::block(Self::block_size(length)), length, |index| item(index).into_word()) }
     }
 
+    /// Like [`Self::from_fn`], for a length that the program chose.
+    #[inline(always)]
+    pub fn try_from_fn(length: usize, item: impl FnMut(usize) -> Obj) -> PyResult<Ref<Self>> {
+        ensure_room(length.saturating_mul(8)).map(|()| Self::from_fn(length, item))
+    }
+
     /// Frees an exact tuple whose items have been moved out.
     ///
     /// # Safety
