@@ -1,0 +1,4 @@
+//! See `verifier_target.py`.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| krait_fuzz::check_in_python(include_str!("verifier_target.py"), input));
