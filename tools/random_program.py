@@ -12,12 +12,14 @@ import sys
 from collections.abc import Callable
 
 PRELUDE = """\
-import zlib
+import sys, zlib
 checksum = 0
 
 def note(*values):
     global checksum
     checksum = zlib.crc32(repr(values).encode(), checksum)
+
+sys.unraisablehook = lambda report: note(report.exc_type)
 
 def tame(value):
     if type(value) is int and not -2**130 < value < 2**130:

@@ -2,13 +2,16 @@
 
 import array  # noqa: F401
 import collections  # noqa: F401
+import contextlib
 import io  # noqa: F401
 import itertools  # noqa: F401
 import math  # noqa: F401
 import os  # noqa: F401
 import random  # noqa: F401
 import re  # noqa: F401
+import resource
 import struct
+import sys
 
 from _harness import raises, survives
 
@@ -45,10 +48,17 @@ for case in [
 ]:
     raises(case, MemoryError, OverflowError)
 
-# With all but a little of the memory taken, growth soon meets the limit.
-def nearly_full():  # noqa: E302
-    import resource
 
+def grow_stack(_=None):
+    sorted([0], key=grow_stack)
+
+
+def nearly_full():
+    """Takes all but a little of the memory, so that growth soon meets the limit."""
+    # The machine stack needs address space too, and the system ends a process whose stack cannot grow.
+    sys.setrecursionlimit(10**6)
+    with contextlib.suppress(RecursionError):
+        grow_stack()
     with open("/proc/self/statm") as file:
         used = int(file.read().split()[0]) * resource.getpagesize()
     ballast = []
