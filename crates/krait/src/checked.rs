@@ -58,11 +58,13 @@ fn census() -> std::collections::BTreeMap<String, isize> {
 /// memory that every later run adds to has leaked.
 pub(crate) fn find_leaks(run: impl Fn() -> Ending) -> PyResult<Ending> {
     let original = interpreter().import("__main__")?.parse::<&Ref<Module>>()?.dict().copy()?;
+    let path = interpreter().sys.get_name(name!("path")).unwrap_or_default().to_vec()?;
     let mut rounds = Vec::with_capacity(6);
     while rounds.len() < 6 {
         let main = Module::new(name!("__main__").to_obj())?;
         main.dict().update_from(&original)?;
         interpreter().modules.set_str("__main__", main)?;
+        interpreter().sys.set_str("path", path.clone())?;
         let ending = run();
         if ending != Ending::Status(0) {
             return Ok(ending);

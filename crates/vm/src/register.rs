@@ -152,6 +152,8 @@ pub struct Body {
     pub starts: Box<[u32]>,
     /// The caches of instructions that have seen several kinds of object.
     pub tables: RefCell<Vec<Rc<Choices>>>,
+    /// The own handlers of the instructions that have a stand-in.
+    pub displaced: RefCell<Vec<Option<Handler>>>,
     /// Set unless the function takes `*args` or `**kwargs`, has a namespace, or has over 64 parameters.
     pub named: Option<Named>,
 }
@@ -160,6 +162,41 @@ impl Body {
     #[inline(always)]
     pub fn index_of(&self, ip: *const Instr) -> usize {
         (ip as usize - self.entry as usize) / size_of::<Instr>()
+    }
+
+    /// Changes an instruction's own handler, which is put aside while something stands in for it.
+    pub fn set_handler(&self, ip: *mut Instr, handler: Handler) {
+        match self.displaced.borrow_mut().get_mut(self.index_of(ip)) {
+            Some(Some(own)) => *own = handler,
+            // SAFETY: the index was that of an instruction.
+            _ => unsafe { (*self.instr(self.index_of(ip))).handler = handler },
+        }
+    }
+
+    pub fn instr(&self, index: usize) -> *mut Instr {
+        assert!(index < self.sites.len());
+        self.entry.wrapping_add(index)
+    }
+
+    /// Puts a handler in the place of an instruction's own.
+    pub fn displace(&self, index: usize, stand_in: Handler) {
+        let mut displaced = self.displaced.borrow_mut();
+        displaced.resize(self.sites.len(), None);
+        // SAFETY: the instruction exists, and nothing borrows it.
+        displaced[index].get_or_insert(unsafe { std::mem::replace(&mut (*self.instr(index)).handler, stand_in) });
+    }
+
+    pub fn own_handler(&self, index: usize) -> Handler {
+        // SAFETY: the instruction exists.
+        self.displaced.borrow().get(index).copied().flatten().unwrap_or(unsafe { (*self.instr(index)).handler })
+    }
+
+    /// Gives an instruction its own handler back.
+    pub fn restore(&self, index: usize) {
+        if let Some(own) = self.displaced.borrow_mut().get_mut(index).and_then(Option::take) {
+            // SAFETY: the instruction exists, and nothing borrows it.
+            unsafe { (*self.instr(index)).handler = own };
+        }
     }
 
     #[inline(always)]

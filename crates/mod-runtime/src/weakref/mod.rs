@@ -23,8 +23,9 @@ fn init(module: &Ref<Module>) -> PyResult<()> {
 /// A link of the given class to `referent`: a shared one if it can be, or else what `make` returns.
 fn link_to<T: Payload>(class: &Type, referent: &Obj, callback: Option<&Obj>, make: fn() -> T) -> PyResult<Ref<T>> {
     if class.is_exactly::<T>() && callback.is_none() {
-        let mut plain = WeakLink::links_to(referent).filter(|link| !link.callback.is_some());
-        if let Some(shared) = plain.find_map(|link| link.as_obj().exact::<T>().cloned()) {
+        let plain =
+            WeakLink::find_link(referent, |link| !link.callback.is_some() && link.as_obj().exact::<T>().is_some());
+        if let Some(shared) = plain.and_then(|link| link.into_obj().downcast().ok()) {
             return Ok(shared);
         }
     }

@@ -22,7 +22,22 @@ impl Type {
         self.state().honest_version.get() == Some(self.version())
     }
 
+    /// Whether this is a metaclass that is known to leave `__instancecheck__` to `type`.
+    #[inline(always)]
+    pub fn checks_instances_plainly(&self) -> bool {
+        self.is_exactly::<Self>() || self.state().plain_check_version.get() == Some(self.version())
+    }
+
     /// Finds that out, and remembers it while the version lasts.
+    pub(crate) fn check_instance_hook(&self) -> bool {
+        let hook = |class: &Self| class.lookup(name!("__instancecheck__")).map(|found| found.id());
+        if !self.checks_instances_plainly() && self.holds::<Self>() && hook(self) == hook(Self::class()) {
+            self.state().plain_check_version.set(Some(self.ensure_version()).filter(|&version| version != 0));
+        }
+        self.checks_instances_plainly()
+    }
+
+    /// Finds out `is_honest_about_class`, and remembers it while the version lasts.
     pub(crate) fn check_honesty(&self) -> bool {
         let descriptor = |class: &Self| class.lookup(name!("__class__")).map(|found| found.id());
         if !self.is_honest_about_class() && self.has_generic_getter() && descriptor(self) == descriptor(Object::class())

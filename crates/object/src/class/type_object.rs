@@ -61,6 +61,7 @@ pub struct TypeState {
     pub(super) pinned: Cell<bool>,
     pub(super) custom_mro: Cell<bool>,
     pub(super) honest_version: Cell<Option<u32>>,
+    pub(super) plain_check_version: Cell<Option<u32>>,
     /// The names in `__slots__` that became members, in order.
     pub(super) member_names: Vec<String>,
     /// The builtin class whose payload instances have.
@@ -84,6 +85,7 @@ impl TypeState {
             pinned: Cell::new(false),
             custom_mro: Cell::new(false),
             honest_version: Cell::new(None),
+            plain_check_version: Cell::new(None),
             member_names: Vec::new(),
             layout_owner: this,
             origin: None,

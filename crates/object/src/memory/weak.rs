@@ -85,17 +85,24 @@ impl WeakLink {
     /// The live links to an object, newest first.
     pub fn links_to(referent: &Obj) -> impl Iterator<Item = Ref<Self>> + use<> {
         let mut found = Vec::new();
-        let mut next = NEWEST.borrow().get(&referent.word().pointer()).copied().unwrap_or_default();
+        Self::find_link(referent, |link| {
+            found.push(link.clone());
+            false
+        });
+        found.into_iter()
+    }
+
+    /// The newest live link to an object that passes a test, which must run no Python code.
+    #[inline]
+    pub fn find_link(referent: &Obj, mut wanted: impl FnMut(&Ref<Self>) -> bool) -> Option<Ref<Self>> {
+        let newest = NEWEST.borrow().get(&referent.word().pointer()).copied()?;
         // SAFETY: links in a list lie in allocated objects; those with a count of zero are left out.
         unsafe {
-            while let Some(link) = next.as_ref() {
-                if (*next.cast::<Header>().sub(1)).count.get() != 0 {
-                    found.push(Ref::from_payload(link));
-                }
-                next = link.older.get();
-            }
+            std::iter::successors(newest.as_ref(), |link| link.older.get().as_ref())
+                .filter(|&link| (*std::ptr::from_ref(link).cast::<Header>().sub(1)).count.get() != 0)
+                .map(|link| Ref::from_payload(link))
+                .find(|link| wanted(link))
         }
-        found.into_iter()
     }
 
     /// Clears all links to an object, and returns those that have a callback to run.

@@ -216,7 +216,7 @@ impl Obj {
         if self.class().as_obj().is(classes) {
             return Ok(true);
         }
-        if classes.exact::<Type>().is_some() {
+        if classes.is_a::<Type>() && classes.class().check_instance_hook() {
             return self.inherits_from(classes);
         }
         classes.ask_classes(self, name!("__instancecheck__"), Self::is_instance, Self::inherits_from)

@@ -129,6 +129,9 @@ impl Obj {
         if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
             return Ok(left.equals(right));
         }
+        if self.is_plain_identity() && other.is_plain_identity() {
+            return Ok(false);
+        }
         let as_tuple = |value: &Self| {
             value.is_a::<Tuple>() && value.class().slots().same(Tuple::class().slots(), crate::class::Slot::Compare)
         };
@@ -146,6 +149,13 @@ impl Obj {
         self.compare(other, CompareOp::Eq)
     }
 
+    /// Whether the object compares as `object` does, and so equals nothing else of that kind.
+    #[inline(always)]
+    pub fn is_plain_identity(&self) -> bool {
+        let plain = Object::static_type().unprepared().slots();
+        self.header().is_some_and(|header| header.class().slots().same(plain, crate::class::Slot::Compare))
+    }
+
     /// `bool(self)`.
     #[inline]
     pub fn is_true(&self) -> PyResult<bool> {
@@ -158,6 +168,21 @@ impl Obj {
             (Some(truth), _) => truth(self),
             (None, Some(length)) => Ok(length(self)? != 0),
             (None, None) => Ok(true),
+        }
+    }
+
+    /// The hash, if it is at hand without a call.
+    #[inline(always)]
+    pub fn ready_hash(&self) -> Option<i64> {
+        match (self.small_int(), self.exact::<Str>()) {
+            (Some(value), _) => Some(hash_i64(value)),
+            (_, Some(string)) => string.known_hash(),
+            _ => {
+                let slots = self.header()?.class().slots();
+                slots
+                    .same(Object::static_type().unprepared().slots(), crate::class::Slot::Hash)
+                    .then(|| self.identity_hash())
+            }
         }
     }
 
@@ -178,6 +203,7 @@ impl Obj {
         self.class().slots().hash().ok_or_else(|| type_error!("unhashable type: '{}'", self.class().name()))?(self)
     }
 
+    #[inline(always)]
     pub fn identity_hash(&self) -> i64 {
         (self.id() >> 3) as i64
     }

@@ -186,6 +186,30 @@ impl Dict {
         key.exact::<Str>().map(|name| self.find_str(name, name.hash()))
     }
 
+    /// Where a key's value is, or null if it is absent, unless finding out would need a comparison.
+    #[inline(always)]
+    pub fn locate(&self, key: &Obj) -> Option<*mut Word> {
+        let hash = key.ready_hash().filter(|_| self.form.get() != Form::View)?;
+        let mut probe = self.table.probe(hash);
+        while let Some(position) = self.table.next_candidate(&mut probe) {
+            if self.key_at(position).is(key) {
+                // SAFETY: a candidate is a live entry.
+                return Some(unsafe { &raw mut (*self.table.entry(position)).value });
+            }
+            // SAFETY: as above.
+            if unsafe { self.table.hash_at(position, self.is_simple()) } == hash {
+                return None;
+            }
+        }
+        Some(std::ptr::null_mut())
+    }
+
+    /// The same, for a value that is about to be replaced.
+    #[inline(always)]
+    pub fn locate_for_store(&self, key: &Obj) -> Option<*mut Word> {
+        self.locate(key).filter(|place| !place.is_null() && !self.is_cached_namespace.get())
+    }
+
     /// Searches for any key. A comparison may change the dict, and then the search starts again.
     #[inline(never)]
     fn find(&self, key: &Obj, hash: i64) -> PyResult<Option<usize>> {

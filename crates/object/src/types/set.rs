@@ -177,20 +177,25 @@ impl SetTable {
         self.contains_hashed(item, Self::hash_item(item)?)
     }
 
-    /// Most searches end at the item itself or at an unused slot, and so compare nothing.
     #[inline]
     pub fn contains_hashed(&self, item: &Obj, hash: i64) -> PyResult<bool> {
+        self.contains_itself(item, hash).map_or_else(|| self.contains_equal(item, hash), Ok)
+    }
+
+    /// Most searches end at the item itself or at an unused slot, and so compare nothing.
+    #[inline(always)]
+    pub fn contains_itself(&self, item: &Obj, hash: i64) -> Option<bool> {
         let slots = self.peek();
         let mut probe = Probe::new(hash, slots.len().max(1));
         while let Some(slot) = slots.get(probe.at()) {
             match &slot.key {
-                Some(key) if key.is(item) => return Ok(true),
+                Some(key) if key.is(item) => return Some(true),
                 None if slot.hash != REMOVED => break,
-                _ if slot.hash == hash => return self.contains_equal(item, hash),
+                _ if slot.hash == hash => return None,
                 _ => probe.advance(),
             }
         }
-        Ok(false)
+        Some(false)
     }
 
     #[inline(never)]

@@ -264,6 +264,21 @@ impl Str {
         }
     }
 
+    /// The one-character string at an index, if it exists already.
+    #[inline(always)]
+    pub fn shared_char(&self, index: usize) -> Option<&'static Ref<Self>> {
+        SHARED.short[usize::from(u8::try_from(self.text().get(index)?).ok()?)].get()
+    }
+
+    /// Whether two strings are equal, if that shows without comparing their contents.
+    #[inline(always)]
+    pub fn plainly_equals(&self, other: &Self) -> Option<bool> {
+        if std::ptr::eq(self, other) {
+            return Some(true);
+        }
+        (self.state.get() & other.state.get() & INTERNED != 0 || self.len() != other.len()).then_some(false)
+    }
+
     /// Joins strings in one allocation, with a separator between them.
     pub fn join<'a>(separator: Option<&Self>, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
         let (mut length, mut max_char) = (0usize, 0);
@@ -479,8 +494,7 @@ impl Str {
 
     #[inline]
     pub fn equals(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-            || (self.len() == other.len() && self.width() == other.width() && self.bytes() == other.bytes())
+        self.plainly_equals(other).unwrap_or_else(|| self.width() == other.width() && self.bytes() == other.bytes())
     }
 
     #[inline]

@@ -86,6 +86,20 @@ impl Super {
         later.filter_map(Obj::cast::<Type>).find_map(|class| class.dict().get_name(name))
     }
 
+    /// `builtin(class, receiver).name`, where `builtin` is whatever the name `super` stands for.
+    pub fn load(builtin: &Obj, class: Obj, receiver: Obj, name: &Ref<Str>, has_arguments: bool) -> PyResult<Obj> {
+        let is_super = builtin.is(Self::class().as_obj());
+        if let Some(start) =
+            class.cast::<Type>().filter(|_| is_super && !receiver.is_none() && !name.eq_str("__class__"))
+        {
+            let searched = Self::class_to_search(start, &receiver)?;
+            if let Some(attribute) = Self::find_after(start, &searched, name) {
+                return attribute.bind(Some(&receiver).filter(|receiver| !receiver.is(searched.as_obj())), &searched);
+            }
+        }
+        builtin.call(&[class, receiver][..if is_super || has_arguments { 2 } else { 0 }])?.get_attr(name)
+    }
+
     fn class_to_search(start: &Type, receiver: &Obj) -> PyResult<Ref<Type>> {
         let inherits = |class: &Ref<Type>| class.is_subclass(start);
         if let Some(class) =

@@ -8,6 +8,7 @@ pub(crate) mod intrinsics;
 pub(crate) mod iterating;
 pub(crate) mod namespaces;
 pub(crate) mod patterns;
+pub mod quick;
 
 pub use classes::{Super, build_class};
 use krait_object::prelude::*;

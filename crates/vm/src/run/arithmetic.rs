@@ -6,6 +6,7 @@
 use krait_numeric::{float, int};
 
 use super::prelude::*;
+use crate::language::quick::fits_float;
 
 const ADD: u8 = BinaryOp::Add as u8;
 const AND: u8 = BinaryOp::And as u8;
@@ -44,12 +45,6 @@ pub fn first_handler(instr: &Instr) -> Handler {
 
 fn float_handler(instr: &Instr) -> Handler {
     by_operator!(floats, instr, ADD SUB MUL TRUE_DIV)
-}
-
-/// Whether an integer converts to a float exactly.
-#[inline(always)]
-pub(super) fn fits_float(value: i64) -> bool {
-    value.wrapping_add(1 << 53) as u64 <= 1 << 54
 }
 
 /// Works on the tagged words directly where it can.
@@ -156,7 +151,7 @@ slow! {
             && left.word().0 & right.word().0 & 1 == 0
             && let Some(result) = on_floats(operator, x, y)
         {
-            cx.instr().handler = float_handler(cx.instr());
+            cx.learn(float_handler(cx.instr()));
             return Ok(cx.store(Obj::float(result)));
         }
         let result = match right.exact::<Str>() {

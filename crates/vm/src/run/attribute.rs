@@ -6,8 +6,10 @@
 //! and the register after it: with a function and its receiver, or with the attribute and a null.
 
 use krait_object::class::attributes::Attributes;
+use krait_object::class::{Slot, flags};
 use krait_object::native::Getter;
-use krait_object::types::{ClassMethod, Property, StaticMethod};
+use krait_object::types::descriptors::SlotWrapper;
+use krait_object::types::{ClassMethod, MethodDescriptor, Property, StaticMethod};
 
 use super::attribute_cache::{
     Access, LOADS, Plan, add_choice, choose, guard_of, plan_class_load, plan_load, shaped_guard_holds,
@@ -15,7 +17,7 @@ use super::attribute_cache::{
 use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 use crate::Function;
-use crate::language::Super;
+use crate::language::{Super, quick};
 
 /// In `n`. The two bits above say what the site's cache is, and the rest count misses.
 pub const AS_METHOD: u8 = 1;
@@ -53,6 +55,12 @@ impl Cx {
             Access::Value => self.put_any_attribute(object, Word(detail)),
             Access::Property => self.call_getter(object, Word(detail)),
             Access::Getter => call_native_getter(self.ip, self.fp, detail),
+            Access::OfClass if let Some(value) = plain_class_attribute(object, Word(detail)) => {
+                self.put_any_attribute(object, value)
+            }
+            Access::InDict if let Some(value) = value_in_dict(object, Word(detail)) => {
+                self.put_any_attribute(object, value)
+            }
             _ => self.defer(look_up),
         }
     }
@@ -132,6 +140,20 @@ unsafe extern "C" fn call_native_getter(ip: *mut Instr, fp: *mut Frame, getter: 
 #[inline(always)]
 unsafe fn own_value(object: Word, position: u64) -> Word {
     Attributes::of(object.pointer()).values.get().add(position as usize).read()
+}
+
+/// An attribute of a class that is the same whether it is read from the class or from its dict.
+#[inline(always)]
+pub unsafe fn plain_class_attribute(class: Word, name: Word) -> Option<Word> {
+    let value = (*class.pointer().add(1).cast::<Type>()).cached_lookup(quick::lend(name).cast_unchecked())?;
+    let binds_only_instances = |class: &Type| class.has(flags::METHOD_DESCRIPTOR) && class.has(flags::IMMUTABLE);
+    let is_plain = |class: &Type| binds_only_instances(class) || !class.slots().has(Slot::Get);
+    Some(value).filter(|&value| value != Word::EMPTY && is_plain(quick::lend(value).class()))
+}
+
+#[inline(always)]
+pub unsafe fn value_in_dict(object: Word, name: Word) -> Option<Word> {
+    Attributes::of(object.pointer()).own_dict()?.locate(&quick::lend(name))?.as_ref().copied()
 }
 
 #[inline(always)]
@@ -276,6 +298,7 @@ unsafe fn specialize(cx: Cx, object: &Obj, name: &Ref<Str>) -> Option<(u64, u64,
         (Access::Property, false) => load_property,
         (Access::Own, true) => load_planned::<{ Access::Own as u8 }>,
         (Access::Value, _) => load_planned::<{ Access::Value as u8 }>,
+        (Access::InDict, _) => load_planned::<{ Access::InDict as u8 }>,
         (Access::Getter, _) => load_planned::<{ Access::Getter as u8 }>,
         _ => return None,
     };
@@ -285,9 +308,7 @@ unsafe fn specialize(cx: Cx, object: &Obj, name: &Ref<Str>) -> Option<(u64, u64,
 unsafe fn load_by_name(cx: Cx, name: &Ref<Str>) -> PyResult<Next> {
     let object = cx.take_b();
     if let Some(method) = cx.as_method().then(|| object.unbound_method(name)).flatten()
-        && method
-            .exact::<krait_object::types::MethodDescriptor>()
-            .is_none_or(|method| object.class().is_subclass(&method.owner))
+        && method.exact::<MethodDescriptor>().is_none_or(|method| object.class().is_subclass(&method.owner))
     {
         return Ok(cx.store_attribute(method, Some(object)));
     }
@@ -303,12 +324,16 @@ slow! {
         // A module's dict gets new versions while the program starts, which says nothing about the site.
         let shared = word.is_pointer() && (cx.instr().n >= SHARED || object.exact::<Module>().is_none()) && cx.misses_too_often();
         match (word.is_pointer() && !shared).then(|| specialize(cx, object, name)) {
-            Some(Some(cache)) => (cx.instr().x, cx.instr().y, cx.instr().handler) = cache,
+            Some(Some((x, y, handler))) => {
+                (cx.instr().x, cx.instr().y) = (x, y);
+                cx.learn(handler);
+            }
             _ if word.is_pointer() => {
                 let plan = plan_load(object, name);
                 cx.replace_cache_kind(0);
                 LOADS.remember(guard_of(word), name, plan);
-                (cx.instr().y, cx.instr().handler) = (name.as_obj().word().0, load_shared);
+                cx.instr().y = name.as_obj().word().0;
+                cx.learn(load_shared);
             }
             _ => {}
         }
@@ -326,15 +351,16 @@ slow! {
         if let Some(start) = class.cast::<Type>().filter(|start| cx.as_method() && builtin.is(Super::class().as_obj()) && object.class().is_subclass(start))
             && !object.is_a::<Type>()
             && let Some(method) = Super::find_after(start, object.class(), name)
-            && method.exact::<Function>().is_some()
+            && (method.exact::<Function>().is_some() || method.exact::<MethodDescriptor>().is_some_and(|method| object.class().is_subclass(&method.owner)) || method.exact::<SlotWrapper>().is_some())
         {
             if object.class().ensure_version() != 0 && start.ensure_version() != 0 {
                 let guard = u64::from(object.class().version()) | u64::from(start.version()) << 32;
-                (cx.instr().x, cx.instr().y, cx.instr().handler) = (guard, method.word().0, load_super_method);
+                (cx.instr().x, cx.instr().y) = (guard, method.word().0);
+                cx.learn(load_super_method);
             }
             return Ok(cx.store_attribute(method, Some(object)));
         }
-        let value = builtin.call(&[class, object][..if arg & 2 == 0 && !builtin.is(Super::class().as_obj()) { 0 } else { 2 }])?.get_attr(name)?;
+        let value = Super::load(&builtin, class, object, name, arg & 2 != 0)?;
         Ok(cx.store_attribute(value, None))
     }
 }

@@ -33,6 +33,10 @@ pub enum Access {
     Property,
     /// The detail is a native getter.
     Getter,
+    /// The object is a class, and its own MRO has the say. The detail is the name.
+    OfClass,
+    /// The instance's dict has the say. The detail is the name.
+    InDict,
     /// For a store: the detail is the shape with the new name added.
     Add,
 }
@@ -77,10 +81,16 @@ fn member_of(attribute: &Obj, class: &Type) -> Option<Plan> {
 
 pub fn plan_load(object: &Obj, name: &Ref<Str>) -> Plan {
     let (class, shape) = (object.class(), shape_of(object));
-    if !class.has_generic_getter() || class.ensure_version() == 0 {
+    let is_class = class.slots().same(Type::class().slots(), Slot::GetAttribute);
+    if !(is_class || class.has_generic_getter()) || class.ensure_version() == 0 {
         return LOOKUP;
     }
-    let own = shape.position(name).map(|position| Plan { access: Access::Own, detail: position as u64 });
+    let by_name = |access| Some(Plan { access, detail: name.as_obj().word().0 });
+    let own = match shape {
+        _ if is_class => by_name(Access::OfClass),
+        Shape::IN_DICT => by_name(Access::InDict),
+        _ => shape.position(name).map(|position| Plan { access: Access::Own, detail: position as u64 }),
+    };
     let Some(attribute) = class.lookup(name) else { return own.unwrap_or(LOOKUP) };
     let plan = |access| Plan { access, detail: attribute.word().0 };
     // With `__getattr__`, an AttributeError from a getter must reach it.
@@ -92,7 +102,6 @@ pub fn plan_load(object: &Obj, name: &Ref<Str>) -> Plan {
         }
         _ if attribute.exact::<Property>().is_some() && !has_fallback => plan(Access::Property),
         _ if attribute.class().is_data_descriptor() => member_of(&attribute, class).unwrap_or(LOOKUP),
-        _ if shape == Shape::IN_DICT => LOOKUP,
         _ if let Some(own) = own => own,
         _ if attribute.exact::<Function>().is_some() => plan(Access::Method),
         _ if attribute.exact::<MethodDescriptor>().is_some_and(|method| class.is_subclass(&method.owner)) => {

@@ -1,9 +1,9 @@
 //! Jumps and tests. A test that `BRANCHES` jumps when its outcome equals `IF_TRUE`; any other
 //! stores whether it does.
 
-use super::arithmetic::fits_float;
-use super::context::{exact, is_last_reference};
+use super::context::is_last_reference;
 use super::prelude::*;
+use crate::language::quick::{self, compare_numbers};
 
 /// In a comparison's `n`, above the operator: the result is wanted as a `bool`.
 const AS_BOOL: u8 = 8;
@@ -23,16 +23,16 @@ pub fn compare_handler(instr: &Instr) -> Handler {
 pub fn identity_handler(instr: &Instr) -> Handler {
     match instr.has(BRANCHES) && !instr.has(OWNS_C) {
         true => pick!(jump_if_same, instr.has(CONSTANT_C), instr.has(OWNS_B), instr.has(IF_TRUE)),
-        false => test_identity,
+        false => test_identity_quickly,
     }
 }
 
 pub fn membership_handler(_: &Instr) -> Handler {
-    test_membership
+    test_membership_quickly
 }
 
 pub fn truth_handler(instr: &Instr) -> Handler {
-    if instr.has(BRANCHES) { pick!(jump_on_truth, instr.has(IF_TRUE)) } else { test_truth }
+    if instr.has(BRANCHES) { pick!(jump_on_truth, instr.has(IF_TRUE)) } else { test_truth_quickly }
 }
 
 impl Cx {
@@ -47,6 +47,17 @@ impl Cx {
         self.next()
     }
 
+    /// Ends a fast handler with the outcome of a test of `b` and `c`, or else gives the test to another.
+    #[inline(always)]
+    unsafe fn conclude(self, (b, c): (Word, Word), outcome: Option<bool>, otherwise: Handler) -> Next {
+        let Some(outcome) = outcome.filter(|_| self.operands_survive(b, c)) else { return self.defer(otherwise) };
+        self.let_go(b, c);
+        if self.has(BRANCHES) {
+            return self.jump_if(outcome == self.has(IF_TRUE));
+        }
+        self.put(self.has(TO_LOCAL), Obj::bool(outcome == self.has(IF_TRUE)).into_word())
+    }
+
     /// Acts on the outcome of a slow test.
     #[inline(always)]
     unsafe fn decide(self, outcome: bool) -> Next {
@@ -56,21 +67,6 @@ impl Cx {
             (false, agrees) => self.store(Obj::bool(agrees)),
         }
     }
-}
-
-#[inline(always)]
-fn compare_numbers(operator: CompareOp, left: Word, right: Word) -> Option<bool> {
-    if left.0 & right.0 & 1 != 0 {
-        return Some(operator.apply(left.0 as i64, right.0 as i64));
-    }
-    let as_float = |word: Word| {
-        if word.is_float() {
-            Some(word.float())
-        } else {
-            (word.is_int() && fits_float(word.int())).then(|| word.int() as f64)
-        }
-    };
-    Some(operator.apply(as_float(left)?, as_float(right)?))
 }
 
 fast! {
@@ -120,6 +116,26 @@ fast! {
         cx.jump_if((left == if CONSTANT { cx.x() } else { cx.c() }) == SENSE)
     }
 
+    /// For a site that has compared objects for equality.
+    fn test_equality<const EQUAL: bool>(cx) {
+        let (left, right) = (cx.b(), cx.c_or_constant());
+        cx.conclude((left, right), quick::equal(left, right).map(|equal| equal == EQUAL), compare_slowly)
+    }
+
+    fn test_identity_quickly(cx) {
+        let (left, right) = (cx.b(), cx.c_or_constant());
+        cx.conclude((left, right), Some(left == right), test_identity)
+    }
+
+    fn test_membership_quickly(cx) {
+        let (item, container) = (cx.b(), cx.c_or_constant());
+        cx.conclude((item, container), quick::contains(container, item), test_membership)
+    }
+
+    fn test_truth_quickly(cx) {
+        cx.conclude((cx.b(), Word::EMPTY), quick::truth(cx.b()), test_truth)
+    }
+
     /// Immortal values need no release, as their counts may drift.
     fn jump_on_truth<const SENSE: bool>(cx) {
         let value = cx.b();
@@ -135,12 +151,7 @@ fast! {
         if !value.is_pointer() || (cx.has(OWNS_B) && is_last_reference(value)) {
             return cx.defer(test_truth);
         }
-        let slots = (*value.pointer()).class().slots();
-        let truth = match exact::<List>(value) {
-            Some(list) => !list.is_empty(),
-            None if slots.bool().is_none() && slots.len().is_none() => true,
-            None => return cx.defer(test_truth),
-        };
+        let Some(truth) = quick::truth(value) else { return cx.defer(test_truth) };
         if cx.has(OWNS_B) {
             value.release_pointer();
         }
@@ -157,6 +168,9 @@ slow! {
     fn compare_slowly(cx) {
         let (right, left, number) = (cx.take_c(), cx.take_b(), cx.instr().n);
         let operator = CompareOp::ALL[usize::from(number % AS_BOOL)];
+        if operator.is_equality() && quick::equal(left.word(), right.word()).is_some() {
+            cx.learn(pick!(test_equality, operator == CompareOp::Eq));
+        }
         let outcome = match left.exact::<Str>().zip(right.exact::<Str>()) {
             Some((left, right)) if operator.is_equality() => left.equals(right) == (operator == CompareOp::Eq),
             _ if let Some(outcome) = compare_numbers(operator, left.word(), right.word()) => outcome,
@@ -175,7 +189,17 @@ slow! {
     }
 
     fn test_membership(cx) {
-        let outcome = cx.take_c().contains(&cx.take_b())?;
+        let outcome = {
+            let (container, item) = (cx.take_c(), cx.take_b());
+            match (container.exact::<Dict>(), container.exact::<Str>().zip(item.exact::<Str>())) {
+                (Some(dict), _) => dict.contains(&item)?,
+                (_, Some((text, part))) => {
+                    cx.learn(test_membership);
+                    krait_text::search::find(text.text(), part.text()).is_some()
+                }
+                _ => container.contains(&item)?,
+            }
+        };
         Ok(cx.decide(outcome))
     }
 

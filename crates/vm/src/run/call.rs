@@ -9,7 +9,7 @@ use krait_object::memory::alloc::start_instance;
 use krait_object::protocol::call::call_with_first;
 use krait_object::types::BoundMethod;
 
-use super::context::exact;
+use super::context::{exact, is_last_reference};
 use super::native_call;
 use super::prelude::*;
 use crate::Function;
@@ -119,6 +119,14 @@ impl Cx {
         };
         locals.write(first);
         (skipped..given).for_each(|index| locals.add(index).write_volatile(argument(index - skipped)));
+        if keywords.is_empty() && named.positional == named.all {
+            let defaults = function.defaults.peek().as_ref().map_or(&[][..], |defaults| defaults);
+            let used = &defaults[defaults.len().checked_sub(named.all - given)?..];
+            used.iter()
+                .zip(given..)
+                .for_each(|(default, index)| locals.add(index).write_volatile(default.word().retain()));
+            return Some(self.claim_bound(function, body, named.all));
+        }
         let mut missing = ((1u128 << named.all) - (1 << given)) as u64;
         for (keyword, index) in keywords.iter().zip(given - skipped..) {
             let parameter = (given.max(named.positional_only)..named.all)
@@ -144,8 +152,16 @@ impl Cx {
             });
         }
         defaulted().for_each(|parameter| _ = locals.add(parameter).read().retain());
-        (0..count.min(Sources::MOST)).for_each(|index| _ = self.take_from_run(0, index));
-        Some(stack::claim(thread(), function.clone(), body, named.all))
+        Some(self.claim_bound(function, body, named.all))
+    }
+
+    /// Claims the frame whose first `bound` locals `bind_in_place` has written.
+    #[inline(always)]
+    unsafe fn claim_bound(self, function: &Ref<Function>, body: &Body, bound: usize) -> *mut Frame {
+        (0..Sources::MOST)
+            .filter(|&index| !self.owns_argument(index))
+            .for_each(|index| _ = self.argument(index).retain());
+        stack::claim(thread(), function.clone(), body, bound)
     }
 
     /// Enters a frame that has its own references to the arguments.
@@ -183,6 +199,22 @@ fast! {
         cx.defer(if exact::<Function>(cx.c()).is_some() && !poll::is_due() { bind_and_call } else { call_anything })
     }
 
+    /// A bound method whose function takes exactly these arguments.
+    fn call_bound(cx) {
+        let (word, count) = (cx.c(), usize::from(cx.instr().n));
+        let method = exact::<BoundMethod>(word).filter(|_| !cx.has_receiver() && !(cx.has(OWNS_C) && is_last_reference(word)));
+        let Some((method, body)) = method.and_then(|method| Some((method, callable_at_once(method.function.word(), count + 1)?))) else {
+            return cx.defer(call_unusual);
+        };
+        let frame = stack::claim(thread(), Ref::from_pointer(method.function.word().retain().pointer()), body, count + 1);
+        (*frame).register(0).write(method.receiver.word().retain());
+        cx.move_arguments((*frame).register(1), count);
+        if cx.has(OWNS_C) {
+            word.release_pointer();
+        }
+        dispatch(cx.enter(frame))
+    }
+
     fn call_class(cx) {
         cx.defer(if cx.has_receiver() || poll::is_due() { call_anything } else { instantiate })
     }
@@ -191,7 +223,7 @@ fast! {
 /// The `__init__` of a class whose instances `object.__new__` makes, if it is a Python function.
 #[inline(always)]
 fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
-    let class = callable.cast::<Type>()?;
+    let class = callable.cast::<Type>().filter(|class| class.has(flags::HEAP_TYPE))?;
     let usual = class.slots().same(Object::class().slots(), Slot::New)
         && callable.class().slots().same(Type::class().slots(), Slot::Call);
     let initializer = (usual && !class.has(flags::ABSTRACT) && class.layout_owner().is(Object::class()))
@@ -199,23 +231,58 @@ fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
     Some((class, initializer.downcast().ok()?))
 }
 
+/// Calls a Python function that the callable is, or stands for, with `first` before the arguments.
+#[inline(never)]
+unsafe fn call_through(cx: Cx, function: &Ref<Function>, first: &Obj) -> PyResult<Next> {
+    let word = cx.c();
+    let Some(frame) = (!cx.has_receiver()).then(|| cx.bind_in_place(function, first.word())).flatten() else {
+        return cx.enter_bound(word, Function::push_frame(function, Some(first), cx.gather(cx.has_receiver())));
+    };
+    first.word().retain();
+    if cx.has(OWNS_C) {
+        // The frame holds all that the callable did.
+        word.release();
+    }
+    Ok(cx.enter(frame))
+}
+
+#[inline(always)]
+unsafe fn bind_function(cx: Cx) -> PyResult<Next> {
+    let callable = cx.c();
+    let function = Obj::borrow_word(&callable).cast_unchecked();
+    let Some(frame) = cx.bind_in_place(function, if cx.has(OWNS_B) { *cx.receiver_register() } else { Word::EMPTY })
+    else {
+        return cx.enter_bound(callable, Function::push_frame(function, None, cx.gather(cx.has_receiver())));
+    };
+    if cx.has(OWNS_C) {
+        // The frame keeps the function alive.
+        callable.release_pointer();
+    }
+    Ok(cx.enter(frame))
+}
+
+#[inline(never)]
 pub(super) unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
-    let (word, has_receiver) = (cx.c(), cx.has_receiver());
-    let (callable, args) = (Obj::borrow_word(&word), cx.gather(has_receiver));
-    if let Some(function) = callable.exact::<Function>() {
-        return cx.enter_bound(word, Function::push_frame(function, None, args));
+    let word = cx.c();
+    let callable = Obj::borrow_word(&word);
+    if callable.exact::<Function>().is_some() {
+        return bind_function(cx);
     }
     if let Some(method) = callable.exact::<BoundMethod>()
         && let Some(function) = method.function.exact::<Function>()
     {
-        return cx.enter_bound(word, Function::push_frame(function, Some(&method.receiver), args));
+        return call_through(cx, function, &method.receiver);
     }
     if callable.class().has(flags::HEAP_TYPE)
         && let Some(method) = callable.class().lookup(Slot::Call.python_name())
         && let Some(function) = method.exact::<Function>()
     {
-        return cx.enter_bound(word, Function::push_frame(function, Some(callable), args));
+        return call_through(cx, function, callable);
     }
+    if let Some((class, initializer)) = plain_initializer(callable).filter(|_| !cx.has_receiver()) {
+        return initialize(cx, class, &initializer);
+    }
+    let args = cx.gather(cx.has_receiver());
     let result = callable.call_args(args);
     cx.release_operands(word);
     Ok(cx.store(result?))
@@ -230,6 +297,11 @@ unsafe fn choose_handler(cx: Cx, callable: &Obj) -> Handler {
         }
         Some(_) => call_with_binding,
         None if plain_initializer(callable).is_some() => call_class,
+        None if cx.instr().y == 0
+            && callable.exact::<BoundMethod>().is_some_and(|method| method.function.exact::<Function>().is_some()) =>
+        {
+            call_bound
+        }
         None => native_call::choose_handler(cx, callable).unwrap_or(call_unusual),
     }
 }
@@ -242,10 +314,10 @@ slow! {
             super::answer_requests().inspect_err(|_| cx.release_operands(callable))?;
         } else if cx.instr().sources().misses < MOST_MISSES && stack::has_room(thread(), 1024) {
             cx.instr().sources_mut().misses += 1;
-            cx.instr().handler = choose_handler(cx, Obj::borrow_word(&callable));
+            cx.learn(choose_handler(cx, Obj::borrow_word(&callable)));
         } else if cx.instr().sources().misses == MOST_MISSES {
             cx.instr().sources_mut().misses += 1;
-            cx.instr().handler = first_handler(cx.instr());
+            cx.learn(first_handler(cx.instr()));
         }
         call_in_general(cx)
     }
@@ -255,46 +327,21 @@ slow! {
         if poll::is_due() {
             super::answer_requests().inspect_err(|_| cx.release_operands(callable))?;
         }
-        if exact::<Function>(callable).is_some() {
-            cx.instr().handler = first_handler(cx.instr());
+        if exact::<Function>(callable).is_some() && cx.instr().sources().misses < MOST_MISSES {
+            cx.learn(first_handler(cx.instr()));
         }
         call_in_general(cx)
     }
 
     fn bind_and_call(cx) {
-        let callable = cx.c();
-        let function = Obj::borrow_word(&callable).cast_unchecked();
-        let Some(frame) = cx.bind_in_place(function, if cx.has(OWNS_B) { *cx.receiver_register() } else { Word::EMPTY }) else {
-            return cx.enter_bound(callable, Function::push_frame(function, None, cx.gather(cx.has_receiver())));
-        };
-        if cx.has(OWNS_C) {
-            // The frame keeps the function alive.
-            callable.release_pointer();
-        }
-        Ok(cx.enter(frame))
+        bind_function(cx)
     }
 
     fn instantiate(cx) {
-        let word = cx.c();
-        let Some((class, initializer)) = plain_initializer(Obj::borrow_word(&word)) else { return call_in_general(cx) };
-        let instance = Obj::from_pointer(start_instance(class, 0).inspect_err(|_| cx.release_operands(word))?);
-        let frame = match cx.bind_in_place(&initializer, instance.word()) {
-            Some(frame) => {
-                instance.word().retain_pointer();
-                if cx.has(OWNS_C) {
-                    // The instance keeps its class alive.
-                    word.release_pointer();
-                }
-                frame
-            }
-            None => {
-                let frame = Function::push_frame(&initializer, Some(&instance), cx.gather(false));
-                cx.release_operands(word);
-                frame?
-            }
-        };
-        ((*frame).status.link, (*frame).extra) = (Link::Init, instance.into_word());
-        Ok(cx.enter(frame))
+        match plain_initializer(Obj::borrow_word(&*cx.register(cx.instr().c))) {
+            Some((class, initializer)) => initialize(cx, class, &initializer),
+            None => call_in_general(cx),
+        }
     }
 
     /// `callable(*positional, **keywords)`, from four registers at `b`.
@@ -318,4 +365,28 @@ pub(super) unsafe fn call_with_unpacking(cx: Cx) -> PyResult<Next> {
     })?;
     drop((positional, keywords, callable));
     Ok(next.map_or_else(|frame| cx.enter(frame), |result| cx.store(result)))
+}
+
+/// Makes an instance, and enters its `__init__`.
+#[inline(always)]
+unsafe fn initialize(cx: Cx, class: &Type, initializer: &Ref<Function>) -> PyResult<Next> {
+    let word = cx.c();
+    let instance = Obj::from_pointer(start_instance(class, 0).inspect_err(|_| cx.release_operands(word))?);
+    let frame = match cx.bind_in_place(initializer, instance.word()) {
+        Some(frame) => {
+            instance.word().retain_pointer();
+            if cx.has(OWNS_C) {
+                // The instance keeps its class alive.
+                word.release_pointer();
+            }
+            frame
+        }
+        None => {
+            let frame = Function::push_frame(initializer, Some(&instance), cx.gather(false));
+            cx.release_operands(word);
+            frame?
+        }
+    };
+    ((*frame).status.link, (*frame).extra) = (Link::Init, instance.into_word());
+    Ok(cx.enter(frame))
 }

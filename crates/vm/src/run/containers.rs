@@ -6,9 +6,18 @@ use krait_object::types::Set;
 
 use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
+use crate::language::quick::{self, position};
+
+const SEQUENCE: u8 = 0;
+const TEXT: u8 = 1;
+const DICT: u8 = 2;
 
 pub fn subscript_handler(instr: &Instr) -> Handler {
-    pick!(index_sequence, instr.has(CONSTANT_C), instr.has(OWNS_B), instr.has(TO_LOCAL))
+    index_handler::<SEQUENCE>(instr)
+}
+
+fn index_handler<const KIND: u8>(instr: &Instr) -> Handler {
+    pick!(index[KIND], instr.has(CONSTANT_C), instr.has(OWNS_B), instr.has(TO_LOCAL))
 }
 
 /// The value is in `a`, the container in `b` and the key in `c`.
@@ -25,17 +34,6 @@ pub fn build_handler(list: bool, length: u32) -> Handler {
         3 => build_short_tuple::<3>,
         _ => build_tuple,
     }
-}
-
-/// The position that an index word selects; out of range if the index is.
-#[inline(always)]
-fn position(index: Word, length: usize) -> usize {
-    if index.int() < 0 {
-        // A branch, where a conditional move would make every item wait for the length.
-        std::hint::cold_path();
-        return (index.int() as usize).wrapping_add(length);
-    }
-    index.int() as usize
 }
 
 impl Cx {
@@ -55,13 +53,20 @@ impl Cx {
 }
 
 fast! {
-    fn index_sequence<const CONSTANT: bool, const OWNED: bool, const LOCAL: bool>(cx) {
-        let (container, index) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
-        let items = exact::<List>(container).map(|list| list.peek()).or_else(|| exact::<Tuple>(container).map(Tuple::as_slice));
-        let Some(item) = items.filter(|_| index.is_int()).and_then(|items| items.get(position(index, items.len()))) else {
-            return cx.defer(subscript_other);
+    fn index<const KIND: u8, const CONSTANT: bool, const OWNED: bool, const LOCAL: bool>(cx) {
+        let (container, key) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
+        let owns_key = KIND == DICT && !CONSTANT && cx.has(OWNS_C) && key.is_pointer();
+        let item = match KIND {
+            SEQUENCE => quick::sequence_item(container, key),
+            TEXT => quick::text_item(container, key),
+            _ => quick::dict_item(container, key),
         };
-        let item = item.word().retain();
+        let Some(item) = item else { return cx.defer(if KIND == SEQUENCE { subscript_other } else { subscript }) };
+        if owns_key {
+            // The dict holds this very key.
+            key.release_pointer();
+        }
+        item.retain();
         if OWNED && !LOCAL {
             cx.a().write(item);
             return cx.release_then(container, cx.ip.add(1));
@@ -93,11 +98,20 @@ fast! {
     fn store_in_list<const CONSTANT: bool, const OWNS_LIST: bool, const OWNS_VALUE: bool>(cx) {
         let (container, index) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
         let list = exact::<List>(container).filter(|_| index.is_int() && !(OWNS_LIST && is_last_reference(container)));
-        let Some(place) = list.and_then(|list| list.peek().get(position(index, list.len()))) else { return cx.defer(store_item) };
+        let Some(place) = list.and_then(|list| list.peek().get(position(index, list.len()))) else { return cx.defer(store_in_dict) };
         let old = std::ptr::from_ref(place).cast::<Word>().cast_mut().replace(if OWNS_VALUE { *cx.a() } else { cx.a().read().retain() });
         if OWNS_LIST {
             container.release_pointer();
         }
+        cx.release_then(old, cx.ip.add(1))
+    }
+
+    fn store_in_dict(cx) {
+        let (container, key) = (cx.b(), cx.c_or_constant());
+        let place = exact::<Dict>(container).and_then(|dict| dict.locate_for_store(&quick::lend(key)));
+        let Some(place) = place.filter(|_| cx.operands_survive(container, key)) else { return cx.defer(store_item) };
+        let old = place.replace(cx.own(*cx.a(), OWNS_A));
+        cx.let_go(container, key);
         cx.release_then(old, cx.ip.add(1))
     }
 
@@ -130,11 +144,12 @@ slow! {
         let (key, container) = (cx.take_c(), cx.take_b());
         let item = match container.exact::<Dict>() {
             Some(dict) => {
-                cx.instr().handler = subscript;
+                cx.learn(if key.ready_hash().is_some() || key.exact::<Str>().is_some() { index_handler::<DICT>(cx.instr()) } else { subscript });
                 dict.get(&key)?.ok_or_else(|| exc::KeyError.with(&key))?
             }
             None => {
-                cx.instr().handler = subscript_handler(cx.instr());
+                let is_text = key.word().is_int() && (container.exact::<Str>().is_some() || container.exact::<Bytes>().is_some());
+                cx.learn(if is_text { index_handler::<TEXT>(cx.instr()) } else { subscript_handler(cx.instr()) });
                 container.get_item(&key)?
             }
         };

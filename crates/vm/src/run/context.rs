@@ -1,6 +1,7 @@
 //! A handler's view of its instruction and frame.
 
 use super::prelude::*;
+pub use crate::language::quick::exact;
 
 #[derive(Clone, Copy)]
 pub struct Cx {
@@ -23,12 +24,6 @@ pub unsafe extern "C" fn release_and_store(ip: *mut Instr, fp: *mut Frame, opera
     (*fp).ip = ip;
     operand.release();
     cx.put(cx.has(TO_LOCAL), result)
-}
-
-/// The payload of a word that points at an instance of `T` itself.
-#[inline(always)]
-pub unsafe fn exact<'a, T: Payload>(word: Word) -> Option<&'a T> {
-    (word.is_pointer() && (*word.pointer()).class().is_exactly::<T>()).then(|| &*word.pointer().add(1).cast())
 }
 
 /// Whether releasing a pointer word would destroy its object.
@@ -103,6 +98,33 @@ impl Cx {
     #[inline(always)]
     pub unsafe fn take_c(self) -> Obj {
         Obj::from_word(self.own(self.c_or_constant(), OWNS_C))
+    }
+
+    /// Whether releasing the owned ones of `b` and `c` would destroy neither.
+    #[inline(always)]
+    pub unsafe fn operands_survive(self, b: Word, c: Word) -> bool {
+        let survives = |word: Word, flag| {
+            !self.has(flag) || !word.is_pointer() || word.pointer().cast::<u32>().read() > 1 + u32::from(b == c)
+        };
+        survives(b, OWNS_B) && survives(c, OWNS_C)
+    }
+
+    /// Releases operands for which `operands_survive` held.
+    #[inline(always)]
+    pub unsafe fn let_go(self, b: Word, c: Word) {
+        for (word, flag) in [(b, OWNS_B), (c, OWNS_C)] {
+            if self.has(flag) && word.is_pointer() {
+                word.release_pointer();
+            }
+        }
+    }
+
+    /// Gives the instruction the handler that suits what it has seen.
+    #[inline]
+    pub unsafe fn learn(self, handler: Handler) {
+        if !std::ptr::fn_addr_eq(self.instr().handler, handler) {
+            self.frame().body().set_handler(self.ip, handler);
+        }
     }
 
     /// The name that the instruction's argument selects.

@@ -38,9 +38,16 @@ impl Cx {
             Some(item) => self.put_then(to_local, item, self.loop_body()),
             None => {
                 std::hint::cold_path();
-                self.defer(step_slowly)
+                self.defer(end_sequence)
             }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn take_next(self) -> PyResult<Next> {
+        let Some(item) = Obj::borrow_word(&*self.register(self.instr().b)).next()? else { return Ok(self.target()) };
+        self.store(item);
+        Ok(self.at(self.loop_body()))
     }
 
     /// Ends an unpacking, with what is left of its source.
@@ -66,6 +73,16 @@ fast! {
 
     fn step_tuple<const LOCAL: bool>(cx) {
         cx.put_item(LOCAL, cx.iterator::<TupleIterator>().and_then(TupleIterator::step).map(Obj::into_word))
+    }
+
+    /// An iterator that only the loop holds is about to be freed, so it need not be marked as exhausted.
+    fn end_sequence(cx) {
+        let is_at_end = match (exact::<ListIterator>(cx.b()), exact::<TupleIterator>(cx.b())) {
+            (Some(items), _) => items.list.peek().as_ref().is_none_or(|list| items.index.get() >= list.len()),
+            (_, Some(items)) => items.tuple.peek().as_ref().is_none_or(|tuple| items.index.get() >= tuple.len()),
+            _ => false,
+        };
+        if is_at_end && is_last_reference(cx.b()) { dispatch(cx.target()) } else { cx.defer(step_slowly) }
     }
 
     fn step_range<const LOCAL: bool>(cx) {
@@ -159,6 +176,7 @@ slow! {
     pub fn get_iterator(cx) {
         let iterator = match cx.take_b() {
             list if list.exact::<List>().is_some() => ListIterator::new(Ref::from_pointer(list.into_word().pointer())).into(),
+            tuple if tuple.exact::<Tuple>().is_some() => TupleIterator::new(Ref::from_pointer(tuple.into_word().pointer())).into(),
             generator if generator.exact::<Generator>().is_some() => generator,
             iterable => iterable.get_iter()?,
         };
@@ -170,23 +188,31 @@ slow! {
             super::answer_requests()?;
         }
         let (iterator, to_local) = (Obj::borrow_word(&*cx.register(cx.instr().b)), cx.has(TO_LOCAL));
-        cx.instr().handler = match iterator.class() {
+        let handler = match iterator.class() {
             class if class.is_exactly::<ListIterator>() => pick!(step_list, to_local),
             class if class.is_exactly::<RangeIterator>() => pick!(step_range, to_local),
             class if class.is_exactly::<TupleIterator>() => pick!(step_tuple, to_local),
             class if class.is_exactly::<Generator>() => {
                 let frame = generator::frame_of(iterator.word());
-                cx.instr().handler = step_generator;
+                cx.learn(step_generator);
                 if super::resume::can_enter(frame) {
                     return Ok(super::resume::enter(frame, cx.fp, Link::Loop, NONE.word()));
                 }
                 step_generator
             }
-            _ => step_slowly,
+            _ => step_other,
         };
-        let Some(item) = iterator.next()? else { return Ok(cx.target()) };
-        cx.store(item);
-        Ok(cx.at(cx.loop_body()))
+        cx.learn(handler);
+        cx.take_next()
+    }
+
+    fn step_other(cx) {
+        let word = cx.b();
+        if poll::is_due() || exact::<Generator>(word).is_some() || exact::<ListIterator>(word).is_some() {
+            cx.learn(step_slowly);
+            return Ok(cx.at(cx.ip));
+        }
+        cx.take_next()
     }
 
     fn unpack_iterable(cx) {

@@ -95,7 +95,7 @@ slow! {
             Some(namespace) => namespaces::load_name(function, &namespace, name)?,
             None => {
                 if let Some(is_builtin) = cache_name(cx, name, true) {
-                    cx.instr().handler = pick!(load_cached, cx.instr().n != 0, is_builtin, cx.has(TO_LOCAL));
+                    cx.learn(pick!(load_cached, cx.instr().n != 0, is_builtin, cx.has(TO_LOCAL)));
                 }
                 namespaces::load_global(function, name)?
             }
@@ -111,7 +111,7 @@ slow! {
             None => {
                 globals.set(name.to_obj(), value)?;
                 if cache_name(cx, name, false).is_some() {
-                    cx.instr().handler = pick!(store_cached, cx.instr().n != 0);
+                    cx.learn(pick!(store_cached, cx.instr().n != 0));
                 }
             }
         }

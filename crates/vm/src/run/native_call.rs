@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 
+use krait_object::class::{Slot, flags};
 use krait_object::memory::cell::Locked;
 use krait_object::native::Member;
 use krait_object::types::{ListIterator, MethodDescriptor};
@@ -13,6 +14,7 @@ use super::context::{exact, is_last_reference};
 use super::prelude::*;
 use super::resume;
 use crate::generator::{self, Coroutine, Generator};
+use crate::language::quick;
 
 struct Known {
     len: Cell<*const Member>,
@@ -20,6 +22,7 @@ struct Known {
     isinstance: Cell<*const Member>,
     append: Cell<*const Member>,
     send: Cell<*const Member>,
+    get: Cell<*const Member>,
 }
 
 // SAFETY: only handlers, which hold the lock, touch it; null pointers are all zeros.
@@ -35,12 +38,18 @@ pub(super) unsafe fn choose_handler(cx: Cx, callable: &Obj) -> Option<Handler> {
         let member = method.member?;
         let is_append = method.owner.is(List::class()) && count == Some(1) && member.name() == "append";
         let resumes = method.owner.is(Generator::class()) || method.owner.is(Coroutine::class());
+        if method.owner.is(Dict::class()) && matches!(count, Some(1 | 2)) && member.name() == "get" {
+            return Some(known(&KNOWN.get, member, pick!(get, count == Some(2))));
+        }
         let is_send = resumes && count == Some(1) && member.name() == "send";
         return Some(match () {
             () if is_append => known(&KNOWN.append, member, append),
             () if is_send => known(&KNOWN.send, member, send),
             () => invoke_handler(cx.instr(), true),
         });
+    }
+    if let Some(class) = callable.exact::<Type>().filter(|class| !cx.has_receiver() && !class.has(flags::HEAP_TYPE)) {
+        return Some(if class.is_exactly::<Type>() || class.is_exactly::<Str>() { class_or_text } else { construct });
     }
     let function = callable.exact::<NativeFunction>().filter(|_| !cx.has_receiver())?;
     let is_builtin = !cx.has(OWNS_B)
@@ -73,22 +82,28 @@ impl Cx {
     }
 
     #[inline(always)]
-    unsafe fn argument(self, index: usize) -> Word {
+    pub(super) unsafe fn argument(self, index: usize) -> Word {
         *self.register(self.instr().sources().registers[index])
     }
 
     #[inline(always)]
-    unsafe fn owns_argument(self, index: usize) -> bool {
+    pub(super) unsafe fn owns_argument(self, index: usize) -> bool {
         self.instr().sources().borrowed >> index & 1 == 0
+    }
+
+    /// Whether releasing the owned ones of `count` arguments destroys nothing.
+    #[inline(always)]
+    unsafe fn arguments_survive(self, count: usize) -> bool {
+        let survives = |word: Word| !word.is_pointer() || word.pointer().cast::<u32>().read() as usize > count;
+        (0..count).all(|index| !self.owns_argument(index) || survives(self.argument(index)))
     }
 
     /// Whether the callable is this builtin, and releasing it and `count` arguments destroys nothing.
     #[inline(always)]
     unsafe fn calls_builtin(self, member: &Cell<*const Member>, count: usize) -> bool {
-        let survives = |word: Word| !word.is_pointer() || word.pointer().cast::<u32>().read() as usize > count;
         exact::<NativeFunction>(self.c()).is_some_and(|function| std::ptr::eq(function.member, member.get()))
             && !is_last_reference(self.c())
-            && (0..count).all(|index| !self.owns_argument(index) || survives(self.argument(index)))
+            && self.arguments_survive(count)
     }
 
     /// Ends the handler of a builtin for which `calls_builtin` held.
@@ -118,12 +133,7 @@ fast! {
     }
 
     fn len(cx) {
-        let object = cx.argument(0);
-        let length = (exact::<List>(object).map(List::len))
-            .or_else(|| exact::<Str>(object).map(Str::len))
-            .or_else(|| exact::<Tuple>(object).map(|tuple| tuple.len()))
-            .or_else(|| exact::<Dict>(object).map(Dict::len));
-        match length.filter(|_| cx.calls_builtin(&KNOWN.len, 1)) {
+        match quick::length(cx.argument(0)).filter(|_| cx.calls_builtin(&KNOWN.len, 1)) {
             Some(length) => cx.put_builtin_result(1, Word::small(length as i64)),
             None => cx.defer(invoke::<1, false>),
         }
@@ -149,16 +159,34 @@ fast! {
     }
 
     fn isinstance(cx) {
-        let (object, class) = (cx.argument(0), cx.argument(1));
-        let outcome = exact::<Type>(class).and_then(|class| {
-            let own = Obj::borrow_word(&*cx.register(cx.instr().sources().registers[0])).class();
-            // Only a class that overrides `__class__` can claim to be what it is not.
-            if own.is_subclass_inline(class) { Some(true) } else { (!object.is_pointer() || own.is_honest_about_class()).then_some(false) }
-        });
-        match outcome.filter(|_| cx.calls_builtin(&KNOWN.isinstance, 2)) {
+        match quick::is_instance(cx.argument(0), cx.argument(1)).filter(|_| cx.calls_builtin(&KNOWN.isinstance, 2)) {
             Some(outcome) => cx.put_builtin_result(2, Obj::bool(outcome).into_word()),
             None => cx.defer(invoke::<2, false>),
         }
+    }
+
+    /// `type(object)`, or `str` of a string.
+    fn class_or_text(cx) {
+        if cx.instr().n != 1 || cx.instr().y != 0 || cx.has_receiver() || !cx.arguments_survive(1) {
+            return cx.defer(construct);
+        }
+        let (class, object) = (cx.c().pointer().cast_const(), cx.argument(0));
+        match () {
+            () if class == Type::static_type().address() => cx.put_builtin_result(1, quick::lend(object).class().to_obj().into_word()),
+            () if class == Str::static_type().address() && exact::<Str>(object).is_some() => cx.put_builtin_result(1, object.retain()),
+            () => cx.defer(construct),
+        }
+    }
+
+    /// `dict.get`.
+    fn get<const DEFAULT: bool>(cx) {
+        let (receiver, count) = (*cx.receiver_register(), 1 + usize::from(DEFAULT));
+        let is_usual = is_method(cx.c(), &KNOWN.get) && receiver.is_pointer() && receiver.pointer().cast::<u32>().read() as usize > 1 + count * usize::from(cx.argument(0) == receiver || (DEFAULT && cx.argument(1) == receiver));
+        let place = exact::<Dict>(receiver).filter(|_| is_usual && cx.arguments_survive(count)).and_then(|dict| dict.locate(&quick::lend(cx.argument(0))));
+        let Some(place) = place else { return cx.defer(if DEFAULT { invoke::<2, true> } else { invoke::<1, true> }) };
+        let value = place.as_ref().copied().unwrap_or(if DEFAULT { cx.argument(1) } else { NONE.word() }).retain();
+        receiver.release_pointer();
+        cx.put_builtin_result(count, value)
     }
 
     fn append(cx) {
@@ -189,6 +217,23 @@ fn invoke_handler(instr: &Instr, method: bool) -> Handler {
 }
 
 slow! {
+    /// A builtin class.
+    fn construct(cx) {
+        let callable = cx.c();
+        let class = exact::<Type>(callable).filter(|class| !class.has(flags::HEAP_TYPE) && !cx.has_receiver() && !poll::is_due());
+        let Some(class) = class else {
+            cx.learn(call_anything);
+            return Ok(cx.at(cx.ip));
+        };
+        let needs_new_alone = class.slots().same(Object::class().slots(), Slot::Init) && !class.is_exactly::<Type>();
+        let result = match class.slots().new().filter(|_| needs_new_alone) {
+            Some(new) => thread().check_stack().and_then(|()| new(class.as_obj(), cx.gather(false))),
+            None => class.as_obj().call_args(cx.gather(false)),
+        };
+        cx.release_operands(callable);
+        Ok(cx.store(result?))
+    }
+
     /// Loading a method has checked the receiver's class.
     fn invoke<const COUNT: usize, const METHOD: bool>(cx) {
         let callable = cx.c();
@@ -198,7 +243,7 @@ slow! {
         };
         let Some((function, receiver)) = target.filter(|_| cx.has_receiver() == METHOD) else {
             std::hint::cold_path();
-            cx.instr().handler = call_anything;
+            cx.learn(call_anything);
             return Ok(cx.at(cx.ip));
         };
         if COUNT == ANY {

@@ -32,22 +32,11 @@ impl Body {
         // SAFETY: the index is that of an instruction.
         Some(self.entry.wrapping_add(start)).filter(|&instr| is(unsafe { (*instr).handler }, probe))
     }
-
-    fn instrs<'a>(&self) -> &'a mut [Instr] {
-        // SAFETY: there is an instruction for each site, and callers run none during the borrow.
-        unsafe { std::slice::from_raw_parts_mut(self.entry, self.sites.len()) }
-    }
 }
 
 /// Makes every instruction of a code object's usual body divert its frame.
 pub fn start_diverting(code: &Code) {
-    let Some(body) = code.translated() else { return };
-    let mut saved = code.watched().handlers.borrow_mut();
-    saved.resize(body.sites.len(), divert);
-    for (instr, saved) in body.instrs().iter_mut().zip(saved.iter_mut()).filter(|(instr, _)| !is(instr.handler, divert))
-    {
-        *saved = std::mem::replace(&mut instr.handler, divert);
-    }
+    code.translated().into_iter().for_each(|body| (0..body.sites.len()).for_each(|index| body.displace(index, divert)));
 }
 
 /// Moves the frame to the body with probes, with its folded values put on the stack, if it can
@@ -57,15 +46,10 @@ unsafe fn cross(cx: Cx) -> Result<Next, Handler> {
     let (code, body) = (cx.frame().code(), cx.frame().body());
     let (index, watched) = (body.index_of(cx.ip), code.watched());
     if !is_watching() {
-        let saved = watched.handlers.take();
-        body.instrs()
-            .iter_mut()
-            .zip(saved)
-            .filter(|(instr, _)| is(instr.handler, divert))
-            .for_each(|(instr, own)| instr.handler = own);
+        (0..body.sites.len()).for_each(|index| body.restore(index));
         return Ok(cx.at(cx.ip));
     }
-    let (probed, crossing) = watched.crossing(code, index).ok_or_else(|| watched.handlers.borrow()[index])?;
+    let (probed, crossing) = watched.crossing(code, index).ok_or_else(|| body.own_handler(index))?;
     let value = |entry: &Entry| match *entry {
         Entry::Owned(register) => *cx.register(register),
         Entry::Borrowed(register) => cx.register(register).read().retain(),

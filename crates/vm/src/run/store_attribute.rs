@@ -92,11 +92,12 @@ slow! {
             let had = cx.replace_cache_kind(if is_shaped { ONE_SHAPE } else { 0 });
             if is_shaped && had != 0 && add_choice(cx, had == TABLE, (guard, detail)) {
                 cx.replace_cache_kind(TABLE);
-                cx.instr().handler = pick!(choose_store, owns_object, owns_value);
+                cx.learn(pick!(choose_store, owns_object, owns_value));
                 return assign(cx);
             }
             cx.instr().x = guard;
-            (cx.instr().y, cx.instr().handler) = match plan.access {
+            let handler;
+            (cx.instr().y, handler) = match plan.access {
                 Access::Own if !shared => (detail, pick!(store_cached[OWN], owns_object, owns_value)),
                 Access::Member if !shared => (detail, pick!(store_cached[MEMBER], owns_object, owns_value)),
                 Access::Add if !shared => (detail, pick!(store_cached[ADD], owns_object, owns_value)),
@@ -105,6 +106,7 @@ slow! {
                     (name.as_obj().word().0, store_shared as Handler)
                 }
             };
+            cx.learn(handler);
         }
         assign(cx)
     }

@@ -19,7 +19,7 @@ use krait_object::prelude::*;
 use krait_object::state::Thread;
 
 use crate::Code;
-use crate::register::{Body, Handler};
+use crate::register::Body;
 use crate::translate::{self, Crossing};
 
 pub const TOOLS: usize = 6;
@@ -73,8 +73,6 @@ pub struct Watched {
     pub disabled: RefCell<HashSet<(usize, Event, u32)>>,
     probed: OnceCell<Body>,
     crossings: OnceCell<Vec<Option<Crossing>>>,
-    /// The handlers that diverting has replaced, while it lasts.
-    pub(crate) handlers: RefCell<Vec<Handler>>,
 }
 
 impl Watched {

@@ -266,6 +266,7 @@ fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Cr
         catchers: catchers.into(),
         lines: OnceCell::new(),
         tables: Default::default(),
+        displaced: Default::default(),
         named,
     };
     Ok((body, crossings))
