@@ -11,7 +11,8 @@ _faults = []
 
 
 def _status(case, namespace, allowed, may_finish):
-    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    if resource.getrlimit(resource.RLIMIT_AS)[0] not in range(2 << 30):
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Only so that a case that never ends is reported.
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))

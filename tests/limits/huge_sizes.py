@@ -32,21 +32,11 @@ for case in AT_ONCE.strip().replace("\n", "; ").split("; "):
         MemoryError,
     )
 
-# Small inputs whose result is too large.
-for case in [
-    "('a' * 10**6).replace('a', 'b' * 10**6)",
-    "(b'a' * 10**6).replace(b'', b'b' * 10**6)",
-    "('a' * 10**6).join([''] * 10**6)",
-    "b''.join([b'a' * 10**6] * 10**6)",
-    r"('\t' * 10**6).expandtabs(10**6)",
-    "('a' * 10**6).translate({97: 'b' * 10**6})",
-    "'%s' * 10**5 % (('a' * 10**6,) * 10**5)",
-    "('{0}' * 10**5).format('a' * 10**6)",
-    "repr(['a' * 10**6] * 10**5)",
-    "re.sub('', 'b' * 10**6, 'a' * 10**5)",
-    "import json; json.dumps(['a' * 10**6] * 10**5)",
-]:
-    raises(case, MemoryError, OverflowError)
+raises("x = []\nwhile True: x = [x]", MemoryError)
+survives("assert range(10**30)[10**29] == 10**29 and 'abc'[:10**30] == 'abc' and [] * 2**62 == []")
+survives("assert 1 >> 10**30 == 0 == 0 << 10**30 and (-1) ** 10**30 == 1 and round(1.5, 10**30) == 1.5")
+raises("math.factorial(10**30)", OverflowError)
+raises("struct.calcsize('9' * 30 + 'x')", struct.error)
 
 
 def grow_stack(_=None):
@@ -71,6 +61,24 @@ def nearly_full():
     return ballast
 
 
+ballast = nearly_full()
+
+# Small inputs whose result is too large.
+for case in [
+    "('a' * 10**6).replace('a', 'b' * 10**6)",
+    "(b'a' * 10**6).replace(b'', b'b' * 10**6)",
+    "('a' * 10**6).join([''] * 10**6)",
+    "b''.join([b'a' * 10**6] * 10**6)",
+    r"('\t' * 10**6).expandtabs(10**6)",
+    "('a' * 10**6).translate({97: 'b' * 10**6})",
+    "'%s' * 10**5 % (('a' * 10**6,) * 10**5)",
+    "('{0}' * 10**5).format('a' * 10**6)",
+    "repr(['a' * 10**6] * 10**5)",
+    "re.sub('', 'b' * 10**6, 'a' * 10**5)",
+    "import json; json.dumps(['a' * 10**6] * 10**5)",
+]:
+    raises(case, MemoryError, OverflowError)
+
 for case in [
     "list(itertools.count())",
     "set(itertools.count())",
@@ -87,9 +95,4 @@ for case in [
     "x = []\nwhile True: x = [x]",
     "x = []\nwhile True: x.append(str(len(x)))",
 ]:
-    raises(f"ballast = nearly_full()\n{case}", MemoryError)
-
-survives("assert range(10**30)[10**29] == 10**29 and 'abc'[:10**30] == 'abc' and [] * 2**62 == []")
-survives("assert 1 >> 10**30 == 0 == 0 << 10**30 and (-1) ** 10**30 == 1 and round(1.5, 10**30) == 1.5")
-raises("math.factorial(10**30)", OverflowError)
-raises("struct.calcsize('9' * 30 + 'x')", struct.error)
+    raises(case, MemoryError)

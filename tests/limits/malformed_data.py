@@ -1,6 +1,7 @@
 """Damaged marshal data, pickles and bytecode give a value or an exception."""
 
-import marshal
+import io
+import marshal  # noqa: F401
 import opcode
 import pickle
 import random
@@ -43,10 +44,14 @@ class NoGlobals(pickle.Unpickler):
         raise pickle.UnpicklingError(name)
 
 
+def unpickle(data):
+    return NoGlobals(io.BytesIO(data)).load()
+
+
 VALUE = [1, -(2**70), 1.5, "é€", b"x", (None, True), {1: {2}}, frozenset("a")]
 survives("load_damaged(marshal.loads, marshal.dumps([VALUE, VALUE, 1j, sample.__code__]))")
 for protocol in 0, 2, 5:
-    survives(f"import io; load_damaged(lambda data: NoGlobals(io.BytesIO(data)).load(), pickle.dumps(VALUE, {protocol}))")
+    survives(f"load_damaged(unpickle, pickle.dumps(VALUE, {protocol}))")
 for tag in "([<>sula":
     raises(rf"marshal.loads(b'{tag}\xff\xff\xff\x7f')", EOFError, ValueError)
 
@@ -56,12 +61,13 @@ def run(*instructions, **changes):
         bytes([opcode.opmap[name], argument]) + bytes(2 * opcode._inline_cache_entries.get(name, 0))
         for name, argument in [("RESUME", 0), *instructions]
     )
-    types.FunctionType((lambda: None).__code__.replace(co_code=code, **changes), {})()
+    return types.FunctionType((lambda: None).__code__.replace(co_code=code, **changes), {})()
 
 
 ONE, END = ("LOAD_SMALL_INT", 1), ("RETURN_VALUE", 0)
 REFUSALS = SystemError, ValueError, TypeError
 survives("run(ONE, END)")
+survives("repr(run(('PUSH_NULL', 0), END))", *REFUSALS)
 for instructions in [
     "",
     "END",

@@ -104,7 +104,9 @@ fn convert(value: &Obj) -> PyResult<f64> {
 
 /// The object itself if it is an exact float, so that a NaN keeps its identity.
 fn exact(this: &Obj) -> PyResult<Obj> {
-    if this.exact_float().is_some() { Ok(this.clone()) } else { this.to_f64().map(Obj::float) }
+    // Malformed bytecode can pass the null of a call, which claims this class and has no value.
+    let value = this.float_value().ok_or_else(|| type_error!("a float is required"))?;
+    Ok(if this.exact_float().is_some() { this.clone() } else { Obj::float(value) })
 }
 
 #[py_methods(Float)]

@@ -6,15 +6,21 @@
 //! Invariant: the reserve is never written, so it takes address space and no memory.
 
 use std::alloc::{Layout, alloc, dealloc};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use krait_object::prelude::*;
 use krait_object::state::poll::{self, Request};
 
-const PART: Layout = Layout::new::<[u64; 2 << 20]>();
+/// Nearly one of mimalloc's 32 MiB chunks, which serves blocks of other sizes only once it is wholly free.
+const PART: Layout = Layout::new::<[u64; (4 << 20) - (16 << 10)]>();
 
-static PARTS: [AtomicPtr<u8>; 4] = [const { AtomicPtr::new(null_mut()) }; _];
+static PARTS: [AtomicPtr<u8>; 3] = [const { AtomicPtr::new(null_mut()) }; _];
+
+/// Address space for the allocator's own tables, which it maps apart from its chunks, and for the machine stack.
+static HEADROOM: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+const HEADROOM_SIZE: usize = 8 << 20;
 
 thread_local! {
     /// Keeps a refill from drawing on the reserve itself.
@@ -22,6 +28,16 @@ thread_local! {
 }
 
 pub(crate) fn refill() {
+    // The checked build writes to every block.
+    if cfg!(feature = "checked") {
+        return;
+    }
+    if HEADROOM.load(Ordering::Relaxed).is_null() {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: this asks for a new mapping. It is writable so that a limit on data counts it too.
+        let start = unsafe { libc::mmap(null_mut(), HEADROOM_SIZE, libc::PROT_WRITE, flags, -1, 0) };
+        HEADROOM.store(if start == libc::MAP_FAILED { null_mut() } else { start }, Ordering::Relaxed);
+    }
     for part in PARTS.iter().filter(|part| part.load(Ordering::Relaxed).is_null()) {
         IS_REFILLING.set(true);
         // SAFETY: the size is not zero.
@@ -33,16 +49,31 @@ pub(crate) fn refill() {
 /// Repeats an allocation of `size` bytes that has failed, with the reserve's help. It gives null if that is no use.
 #[cold]
 pub fn retry(size: usize, allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
-    if size > PART.size() || IS_REFILLING.get() {
+    if IS_REFILLING.get() {
         return null_mut();
     }
-    let released = PARTS.iter().map(|part| part.swap(null_mut(), Ordering::Relaxed)).filter(|part| !part.is_null());
+    let block = (size <= PART.size()).then(|| draw_on_reserve(allocate)).flatten();
+    match block {
+        Some(_) => poll::request(Request::MemoryError),
+        // The caller raises the error itself, and one is enough.
+        None => _ = poll::take(Request::MemoryError),
+    }
+    block.unwrap_or(null_mut())
+}
+
+fn draw_on_reserve(allocate: &dyn Fn() -> *mut u8) -> Option<*mut u8> {
+    let headroom = HEADROOM.swap(null_mut(), Ordering::Relaxed);
+    if !headroom.is_null() {
+        // SAFETY: `refill` mapped it, and the swap made it ours alone.
+        unsafe { libc::munmap(headroom, HEADROOM_SIZE) };
+    }
+    let mut released = PARTS.iter().map(|part| part.swap(null_mut(), Ordering::Relaxed)).filter(|part| !part.is_null());
     let attempt = |part| {
         // SAFETY: `refill` allocated it with this layout, and the swap made it ours alone.
         unsafe { dealloc(part, PART) };
         Some(allocate()).filter(|block| !block.is_null())
     };
-    released.filter_map(attempt).next().inspect(|_| poll::request(Request::MemoryError)).unwrap_or(null_mut())
+    released.find_map(attempt)
 }
 
 /// Raises `MemoryError` if the reserve has been drawn on since the last poll, and otherwise tries to restore it.

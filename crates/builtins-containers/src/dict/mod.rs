@@ -75,9 +75,9 @@ impl DictMethods {
         guarded_repr(this.as_obj(), "{...}", || {
             let mut out = TextBuf::from("{");
             for (at, (key, value)) in this.entries().enumerate() {
-                out.push_str(if at == 0 { "" } else { ", " });
+                out.try_push_text(Text::Latin1(if at == 0 { b"" } else { b", " }))?;
                 out.try_push_text(key.repr()?.text())?;
-                out.push_str(": ");
+                out.try_push_text(Text::Latin1(b": "))?;
                 out.try_push_text(value.repr()?.text())?;
             }
             out.push_str("}");

@@ -65,6 +65,8 @@ fn sort_items(items: &mut Vec<Obj>, key: Option<&Obj>, reverse: bool) -> PyResul
         }
         return Ok(());
     }
+    // Enough for the keys, the entries and the merges.
+    ensure_room(size_of_val(&**items).saturating_mul(5))?;
     let keys = key.map(|key| items.iter().map(|item| key.call1(item)).collect::<PyResult<Vec<_>>>()).transpose()?;
     if items.len() < 2 {
         return Ok(());

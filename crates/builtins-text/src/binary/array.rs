@@ -217,6 +217,7 @@ impl ByteArraySlots {
         }
         let bytes = if source.has_buffer() { Some(Buffer::of(source)?) } else { source::contents(source, "byte")? };
         let bytes = bytes.ok_or_else(|| type_error!("can't extend bytearray with {}", source.class().name()))?;
+        ensure_room(if source.is(this.as_obj()) { bytes.len() } else { 0 })?;
         let end = if source.has_buffer() { end.min(this.len()) } else { this.len() };
         this.splice(end..end, &apart_from(this, bytes))
     }

@@ -69,7 +69,7 @@ pub fn bytes_from(object: &Obj) -> PyResult<Ref<Bytes>> {
 
 pub fn copy_of(object: &Obj) -> PyResult<Ref<Bytes>> {
     match if object.is_a::<Str>() { None } else { contents(object, "bytes")? } {
-        Some(bytes) => Ok(bytes.owner().exact().cloned().unwrap_or_else(|| Bytes::new(&bytes))),
+        Some(bytes) => bytes.owner().exact().cloned().map_or_else(|| Bytes::new_of(Bytes::class(), &bytes), Ok),
         None => Err(type_error!("cannot convert '{}' object to bytes", object.class().name())),
     }
 }

@@ -112,7 +112,12 @@ fn make_room() {
 pub(super) fn set_limit(limit: usize) {
     // SAFETY: no object is allocated or freed during the borrow.
     let objects = unsafe { objects() };
-    objects.reserve(limit.saturating_sub(objects.len()));
+    // The table grows early, so that if it cannot, there is room enough to reach the poll that raises the error.
+    if objects.try_reserve((limit + limit / 16).saturating_sub(objects.len())).is_err() {
+        poll::request(Request::MemoryError);
+        objects.reserve_exact(1);
+    }
+    let limit = limit.min(objects.capacity());
     TABLE.limit.set(if super::checked::ENABLED { 0 } else { limit });
 }
 

@@ -240,8 +240,11 @@ impl List {
             return Ok(());
         }
         let iterator = iterable.iterate()?;
-        // A hint is only advice: a wrong one must not raise `MemoryError`.
-        drop(self.reserve(iterable.length_hint(0)?));
+        let hint = iterable.length_hint(0)?;
+        // As in CPython, only a hint that overflows is taken for a lie.
+        if hint <= isize::MAX as usize - self.len() {
+            self.reserve(hint)?;
+        }
         iterator.into_iter().try_for_each(|item| self.push(item?))
     }
 }
