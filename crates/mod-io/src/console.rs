@@ -22,6 +22,18 @@ fn flush(file: &Obj) -> PyResult<Obj> {
     file.call_method(name!("flush"), &[])
 }
 
+type Edit = fn(&str) -> PyResult<Obj>;
+
+/// What `input` calls with its prompt at a terminal, once `readline` is imported.
+#[derive(Default)]
+pub struct LineEditor(pub std::cell::Cell<Option<Edit>>);
+
+/// Whether a stream is this standard descriptor, and that is a terminal.
+fn is_terminal(stream: &Obj, fd: i64) -> bool {
+    let ask = |method| stream.call_method(method, &[]).unwrap_or_default();
+    ask(name!("fileno")).small_int() == Some(fd) && ask(name!("isatty")).as_bool() == Some(true)
+}
+
 #[py_functions]
 impl Functions {
     /// Writes the values to a stream, by default sys.stdout, with sep between them and end after them.
@@ -60,6 +72,13 @@ impl Functions {
         interpreter().audit("builtins.input", || Tuple::new([prompt.into_obj()]))?;
         // A stream that cannot be flushed is no reason not to read.
         _ = flush(&errors);
+        if let Some(edit) = interpreter().state::<LineEditor>().0.get()
+            && is_terminal(&input, 0)
+            && is_terminal(&output, 1)
+        {
+            _ = flush(&output);
+            return edit(&prompt.map_or(Ok(String::new()), |prompt| prompt.str().map(|prompt| prompt.to_string()))?);
+        }
         prompt.map_or(Ok(()), |prompt| write(&output, prompt))?;
         _ = flush(&output);
         let line = input.call_method(name!("readline"), &[])?;

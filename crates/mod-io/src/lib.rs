@@ -16,6 +16,7 @@ mod support;
 mod system;
 mod text;
 
+pub use console::LineEditor;
 pub use file::fs_path;
 use krait_object::prelude::*;
 pub use on_demand::{fill_on_demand, note_path};

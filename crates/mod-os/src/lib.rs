@@ -7,6 +7,8 @@ mod call;
 mod errno;
 mod fcntl;
 mod locale;
+mod mmap;
+mod multiprocessing;
 mod path;
 mod posix;
 mod resource;
@@ -14,6 +16,7 @@ mod select;
 mod socket;
 mod subprocess;
 mod sys;
+mod syslog;
 mod termios;
 mod time;
 mod users;
@@ -31,6 +34,14 @@ pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "termios", doc: "The settings of terminals.", init: termios::init },
     ModuleDef { name: "select", doc: "Waiting until files are ready.", init: select::init },
     ModuleDef { name: "_socket", doc: "The system calls behind the socket module.", init: socket::init },
+    ModuleDef { name: "mmap", doc: "Files and memory, mapped into the address space.", init: mmap::init },
+    ModuleDef { name: "syslog", doc: "Messages for the system's log.", init: syslog::init },
+    ModuleDef { name: "_multiprocessing", doc: "Semaphores that processes share.", init: multiprocessing::init },
+    ModuleDef {
+        name: "_posixshmem",
+        doc: "Named shared memory.",
+        init: Ref::add_functions::<multiprocessing::SharedMemory>,
+    },
     ModuleDef { name: "_locale", doc: "The C library's locales.", init: locale::init },
     ModuleDef {
         name: "_posixsubprocess",
@@ -39,9 +50,11 @@ pub static MODULES: &[ModuleDef] = &[
     },
 ];
 
-/// The named constants of `libc`, as `&[(name, value)]`.
+/// The named constants of `libc`, as `&[(name, value)]`. Those that it lacks are written `NAME = value`.
 macro_rules! constants {
-    ($($name:ident)*) => { &[$((stringify!($name), libc::$name as i64)),*] };
+    (@value $name:ident) => { libc::$name as i64 };
+    (@value $name:ident $value:literal) => { $value };
+    ($($name:ident $(= $value:literal)?)*) => { &[$((stringify!($name), $crate::constants!(@value $name $($value)?))),*] };
 }
 use constants;
 

@@ -16,7 +16,7 @@ const CATEGORIES: &[(&str, i64)] = constants!(LC_CTYPE LC_NUMERIC LC_TIME LC_COL
 
 const ITEMS: &[(&str, i64)] = constants!(
     CODESET D_T_FMT D_FMT T_FMT T_FMT_AMPM AM_STR PM_STR RADIXCHAR THOUSEP YESEXPR NOEXPR CRNCYSTR
-    ERA ERA_D_FMT ERA_D_T_FMT ERA_T_FMT ALT_DIGITS
+    ERA ERA_D_FMT ERA_D_T_FMT ERA_T_FMT ALT_DIGITS _DATE_FMT = 0x2006c
     DAY_1 DAY_2 DAY_3 DAY_4 DAY_5 DAY_6 DAY_7 ABDAY_1 ABDAY_2 ABDAY_3 ABDAY_4 ABDAY_5 ABDAY_6 ABDAY_7
     MON_1 MON_2 MON_3 MON_4 MON_5 MON_6 MON_7 MON_8 MON_9 MON_10 MON_11 MON_12
     ABMON_1 ABMON_2 ABMON_3 ABMON_4 ABMON_5 ABMON_6 ABMON_7 ABMON_8 ABMON_9 ABMON_10 ABMON_11 ABMON_12
@@ -36,6 +36,24 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
 unsafe extern "C" {
     fn wcscoll(a: *const u32, b: *const u32) -> i32;
     fn wcsxfrm(output: *mut u32, text: *const u32, room: usize) -> usize;
+    fn dcgettext(domain: *const c_char, message: *const c_char, category: i32) -> *const c_char;
+    fn textdomain(domain: *const c_char) -> *const c_char;
+    fn bindtextdomain(domain: *const c_char, folder: *const c_char) -> *const c_char;
+    fn bind_textdomain_codeset(domain: *const c_char, codeset: *const c_char) -> *const c_char;
+}
+
+/// Calls one of gettext's functions, with null for `None`.
+fn on_catalogue(
+    first: &Obj,
+    second: &Obj,
+    call: impl FnOnce(*const c_char, *const c_char) -> *const c_char,
+) -> PyResult<Option<Ref<Str>>> {
+    let [first, second] =
+        [first, second].map(|text| (!text.is_none()).then(|| crate::path::c_string(text)).transpose());
+    let texts = [first?, second?];
+    let [first, second] = texts.each_ref().map(|text| text.as_deref().map_or(std::ptr::null(), CStr::as_ptr));
+    // SAFETY: the result is null or a C string, perhaps one of the arguments, which are still alive.
+    Ok(unsafe { crate::sys::decode(call(first, second)) })
 }
 
 fn wide(text: Text<'_>) -> PyResult<Vec<u32>> {
@@ -54,6 +72,43 @@ fn grouping(sizes: &CStr) -> Vec<u8> {
 
 #[py_functions]
 impl Locale {
+    /// Translate a message, in the current domain.
+    fn gettext(msg: &Ref<Str>) -> PyResult<Option<Ref<Str>>> {
+        Self::dgettext(&none(), msg)
+    }
+
+    /// Translate a message, in a domain or else the current one.
+    fn dgettext(domain: &Obj, msg: &Ref<Str>) -> PyResult<Option<Ref<Str>>> {
+        Self::dcgettext(domain, msg, libc::LC_MESSAGES)
+    }
+
+    /// Like dgettext, for a category of the locale.
+    fn dcgettext(domain: &Obj, msg: &Ref<Str>, category: i32) -> PyResult<Option<Ref<Str>>> {
+        // SAFETY: each is null or a C string.
+        on_catalogue(domain, msg.as_obj(), |domain, message| unsafe { dcgettext(domain, message, category) })
+    }
+
+    /// Set the current domain unless it is None, and return it.
+    fn textdomain(domain: &Obj) -> PyResult<Option<Ref<Str>>> {
+        // SAFETY: the domain is null or a C string.
+        on_catalogue(domain, &none(), |domain, _| unsafe { textdomain(domain) })
+    }
+
+    /// Set the folder of a domain's catalogues unless it is None, and return it.
+    fn bindtextdomain(domain: &Ref<Str>, dir: &Obj) -> PyResult<Option<Ref<Str>>> {
+        if domain.is_empty() {
+            return Err(value_error!("domain must be a non-empty string"));
+        }
+        // SAFETY: each is null or a C string.
+        on_catalogue(domain.as_obj(), dir, |domain, folder| unsafe { bindtextdomain(domain, folder) })
+    }
+
+    /// Set the encoding of a domain's translations unless it is None, and return it.
+    fn bind_textdomain_codeset(#[arg(named)] domain: &Ref<Str>, codeset: &Obj) -> PyResult<Option<Ref<Str>>> {
+        // SAFETY: each is null or a C string.
+        on_catalogue(domain.as_obj(), codeset, |domain, codeset| unsafe { bind_textdomain_codeset(domain, codeset) })
+    }
+
     /// Choose the locale of a category, or with None only ask. Return its name.
     fn setlocale(category: i32, #[arg(none)] locale: Option<&Ref<Str>>) -> PyResult<Ref<Str>> {
         let name = locale.map(|name| c_string(name.as_obj())).transpose()?;

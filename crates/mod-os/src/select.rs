@@ -26,7 +26,7 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
         constants!(
             PIPE_BUF POLLIN POLLPRI POLLOUT POLLERR POLLHUP POLLNVAL POLLRDHUP POLLRDNORM POLLRDBAND POLLWRNORM POLLWRBAND
             EPOLLIN EPOLLPRI EPOLLOUT EPOLLERR EPOLLHUP EPOLLRDHUP EPOLLONESHOT EPOLLEXCLUSIVE EPOLLRDNORM EPOLLRDBAND
-            EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLL_CLOEXEC
+            EPOLLWRNORM EPOLLWRBAND EPOLLMSG EPOLL_CLOEXEC EPOLLWAKEUP POLLMSG = 0x400
         ),
     )
 }
@@ -40,7 +40,7 @@ impl Deadline {
         Self(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
     }
 
-    fn left(self) -> Option<Duration> {
+    pub fn left(self) -> Option<Duration> {
         self.0.map(|end| end.saturating_duration_since(Instant::now()))
     }
 }

@@ -38,7 +38,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(stat statvfs utsname tms timespec tm winsize cpu_set_t addrinfo flock rusage rlimit termios);
+plain!(stat statvfs utsname tms timespec tm winsize cpu_set_t addrinfo flock rusage rlimit termios itimerspec sigset_t msghdr);
 
 /// Decodes a C string as a file name; null gives `None`.
 ///
@@ -157,6 +157,43 @@ unsafe extern "C" {
     pub safe fn localtime_r(time: &libc::time_t, parts: &mut libc::tm) -> *mut libc::tm;
     pub safe fn mktime(parts: &mut libc::tm) -> libc::time_t;
     pub safe fn tzset();
+    pub safe fn clock_settime(clock: libc::clockid_t, time: &timespec) -> c_int;
+
+    pub safe fn chroot(path: Name<'_>) -> c_int;
+    pub safe fn eventfd(initial: c_uint, flags: c_int) -> c_int;
+    pub safe fn fpathconf(fd: c_int, name: c_int) -> c_long;
+    pub safe fn if_nametoindex(name: Name<'_>) -> c_uint;
+    pub safe fn memfd_create(name: Name<'_>, flags: c_uint) -> c_int;
+    pub safe fn pathconf(path: Name<'_>, name: c_int) -> c_long;
+    pub safe fn posix_fadvise(fd: c_int, offset: off_t, length: off_t, advice: c_int) -> c_int;
+    pub safe fn posix_fallocate(fd: c_int, offset: off_t, length: off_t) -> c_int;
+    pub safe fn sem_unlink(name: Name<'_>) -> c_int;
+    pub safe fn setns(fd: c_int, kind: c_int) -> c_int;
+    pub safe fn shm_open(name: Name<'_>, flags: c_int, mode: mode_t) -> c_int;
+    pub safe fn shm_unlink(name: Name<'_>) -> c_int;
+    pub safe fn sync();
+    pub safe fn timerfd_create(clock: c_int, flags: c_int) -> c_int;
+    pub safe fn timerfd_gettime(fd: c_int, timer: &mut libc::itimerspec) -> c_int;
+    pub safe fn timerfd_settime(fd: c_int, flags: c_int, new: &libc::itimerspec, old: &mut libc::itimerspec) -> c_int;
+    pub safe fn unshare(flags: c_int) -> c_int;
+
+    pub safe fn grantpt(fd: c_int) -> c_int;
+    pub safe fn posix_openpt(flags: c_int) -> c_int;
+    pub safe fn unlockpt(fd: c_int) -> c_int;
+
+    pub safe fn getresgid(real: &mut gid_t, effective: &mut gid_t, saved: &mut gid_t) -> c_int;
+    pub safe fn getresuid(real: &mut uid_t, effective: &mut uid_t, saved: &mut uid_t) -> c_int;
+    pub safe fn initgroups(user: Name<'_>, group: gid_t) -> c_int;
+    pub safe fn prlimit(process: pid_t, resource: c_int, new: Option<&libc::rlimit>, old: &mut libc::rlimit) -> c_int;
+    pub safe fn sched_get_priority_max(policy: c_int) -> c_int;
+    pub safe fn sched_get_priority_min(policy: c_int) -> c_int;
+    pub safe fn sched_getparam(process: pid_t, parameters: &mut libc::sched_param) -> c_int;
+    pub safe fn sched_rr_get_interval(process: pid_t, interval: &mut timespec) -> c_int;
+    pub safe fn sched_setparam(process: pid_t, parameters: &libc::sched_param) -> c_int;
+    pub safe fn sched_setscheduler(process: pid_t, policy: c_int, parameters: &libc::sched_param) -> c_int;
+    pub safe fn setresgid(real: gid_t, effective: gid_t, saved: gid_t) -> c_int;
+    pub safe fn setresuid(real: uid_t, effective: uid_t, saved: uid_t) -> c_int;
+    pub safe fn wait4(process: pid_t, status: &mut c_int, options: c_int, usage: &mut libc::rusage) -> pid_t;
 }
 
 pub fn open(at: c_int, path: &CStr, flags: c_int, mode: mode_t) -> c_int {

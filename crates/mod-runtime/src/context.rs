@@ -32,6 +32,25 @@ pub fn leave_thread() {
     thread().state::<Current>().0.set(None);
 }
 
+/// What `contextvars.copy_context()` returns.
+pub fn copy_context() -> Obj {
+    Functions::copy_context().into()
+}
+
+/// Runs `work` with a `Context` as the current one.
+pub fn run_in_context(context: &Obj, work: &mut dyn FnMut() -> PyResult<Obj>) -> PyResult<Obj> {
+    let this = context.parse::<&Ref<Context>>()?;
+    if this.entered.replace(true) {
+        return Err(error!(RuntimeError, "cannot enter context: {} is already entered", this.as_obj().repr()?));
+    }
+    let current = thread().state::<Current>();
+    let outer = current.0.replace(Some(this.clone()));
+    let result = work();
+    current.0.set(outer);
+    this.entered.set(false);
+    result
+}
+
 /// A mapping from context variables to their values.
 #[py_class("_contextvars.Context", weakref)]
 #[derive(Default)]
@@ -91,15 +110,7 @@ impl Context {
     fn run(this: &Ref<Self>, args: Args<'_>) -> PyResult<Obj> {
         let (callable, args) =
             args.split_first().ok_or_else(|| type_error!("run() missing 1 required positional argument"))?;
-        if this.entered.replace(true) {
-            return Err(error!(RuntimeError, "cannot enter context: {} is already entered", this.as_obj().repr()?));
-        }
-        let current = thread().state::<Current>();
-        let outer = current.0.replace(Some(this.clone()));
-        let result = callable.call_args(args);
-        current.0.set(outer);
-        this.entered.set(false);
-        result
+        run_in_context(this.as_obj(), &mut || callable.call_args(args))
     }
 
     /// A context with the same values.

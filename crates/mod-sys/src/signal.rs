@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::time::{Duration, Instant};
 
 use krait_object::prelude::*;
 use krait_object::state::poll::{self, Request};
@@ -13,6 +14,18 @@ const SIGNALS: usize = 65;
 
 static ARRIVED: [AtomicBool; SIGNALS] = [const { AtomicBool::new(false) }; SIGNALS];
 static WAKEUP_FD: AtomicI32 = AtomicI32::new(-1);
+
+static WARNS_OF_FULL_BUFFER: AtomicBool = AtomicBool::new(true);
+/// Why the last write to the wakeup descriptor failed, or 0.
+static WAKEUP_ERROR: AtomicI32 = AtomicI32::new(0);
+
+krait_object::struct_sequence! {
+    /// The details of a signal.
+    SignalInfo = "signal.struct_siginfo" { si_signo, si_code, si_errno, si_pid, si_uid, si_status, si_band }
+}
+
+#[derive(Default)]
+struct TimerError(Field<Option<Ref<Type>>>);
 
 /// What Python code has installed for each signal.
 struct Handlers([Field<Option<Obj>>; SIGNALS]);
@@ -31,7 +44,12 @@ extern "C" fn note_arrival(number: libc::c_int) {
         // SAFETY: `write` is safe in a signal handler, and the interrupted code gets its `errno` back.
         unsafe {
             let saved = *libc::__errno_location();
-            libc::write(descriptor, [number as u8].as_ptr().cast(), 1);
+            if libc::write(descriptor, [number as u8].as_ptr().cast(), 1) < 0
+                && (*libc::__errno_location() != libc::EAGAIN || WARNS_OF_FULL_BUFFER.load(Ordering::SeqCst))
+            {
+                WAKEUP_ERROR.store(*libc::__errno_location(), Ordering::SeqCst);
+                poll::request(Request::Signal);
+            }
             *libc::__errno_location() = saved;
         }
     }
@@ -76,6 +94,8 @@ fn interrupt_handler() -> Obj {
 
 /// Makes Ctrl-C raise `KeyboardInterrupt`, and a closed pipe an `OSError`.
 pub fn install_defaults() -> PyResult<()> {
+    // SAFETY: the handler is safe to run in the child of a fork.
+    unsafe { libc::pthread_atfork(None, None, Some(forget_arrivals)) };
     set_action(libc::SIGPIPE, libc::SIG_IGN)?;
     set_action(libc::SIGXFSZ, libc::SIG_IGN)?;
     if with_action(libc::SIGINT, |_| false)? == libc::SIG_DFL {
@@ -91,6 +111,11 @@ fn default_handler() -> Obj {
     interpreter().state::<DefaultHandler>().0.get_or_init(interrupt_handler).clone()
 }
 
+/// Forgets the signals that have arrived. They are the parent's, in the child of a fork.
+extern "C" fn forget_arrivals() {
+    ARRIVED.iter().for_each(|arrived| arrived.store(false, Ordering::SeqCst));
+}
+
 /// Ends the process as an unhandled Ctrl-C does, so that a shell sees why.
 pub fn die_of_interrupt() {
     if set_action(libc::SIGINT, libc::SIG_DFL).is_ok() {
@@ -103,6 +128,10 @@ pub fn die_of_interrupt() {
 pub fn run_handlers() -> PyResult<()> {
     if !is_main_thread() || !poll::take(Request::Signal) {
         return Ok(());
+    }
+    if let number @ 1.. = WAKEUP_ERROR.swap(0, Ordering::SeqCst) {
+        let message = "Exception ignored while trying to write to the signal wakeup fd";
+        interpreter().report_unraisable(io::Error::from_raw_os_error(number).into(), message, None);
     }
     for number in (1..SIGNALS).filter(|&number| ARRIVED[number].swap(false, Ordering::SeqCst)) {
         if let Some(handler) = interpreter().state::<Handlers>().0[number].get().filter(Obj::is_callable) {
@@ -145,10 +174,50 @@ fn mask_of(signals: &Obj) -> PyResult<libc::sigset_t> {
     // SAFETY: zeros are the empty set.
     let mut mask = unsafe { std::mem::zeroed() };
     for number in signals.iterate()? {
-        // SAFETY: the mask is initialised, and the number is in range.
-        unsafe { libc::sigaddset(&raw mut mask, index_of(number?.parse()?)? as i32) };
+        match number?.to_clamped()? {
+            // SAFETY: the mask is initialised, and the number is in range.
+            number @ 1..=64 => unsafe { libc::sigaddset(&raw mut mask, number as i32) },
+            number => return Err(value_error!("signal number {number} out of range [1; 64]")),
+        };
     }
     Ok(mask)
+}
+
+/// Waits for one of some signals; `None` means that the time ran out.
+fn await_signal(signals: &Obj, timeout: Option<Duration>) -> PyResult<Option<Obj>> {
+    let (mask, end) = (mask_of(signals)?, timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+    let details = interpreter().blocking(|| {
+        let left = end.map(|end| end.saturating_duration_since(Instant::now()));
+        let left =
+            left.map(|left| libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
+        // SAFETY: the mask is initialised, the time may be null, and the kernel fills in the details.
+        unsafe {
+            let mut of = std::mem::zeroed();
+            checked(libc::sigtimedwait(&mask, &mut of, left.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)))?;
+            // The band shares its place with the sender's ids.
+            let (sender, band) = ([of.si_pid().into(), of.si_uid().into()], of.si_addr() as i64);
+            Ok([
+                of.si_signo.into(),
+                of.si_code.into(),
+                of.si_errno.into(),
+                sender[0],
+                sender[1],
+                of.si_status().into(),
+                band,
+            ])
+        }
+    })?;
+    match details {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        details => SignalInfo::new(details?.map(Obj::int)).map(Some),
+    }
+}
+
+fn check_timer(status: libc::c_long) -> PyResult<()> {
+    let class = interpreter().state::<TimerError>().0.get();
+    checked(status as i32)
+        .map(drop)
+        .map_err(|error| class.as_deref().unwrap_or(exc::OSError.class()).raise(Exc::from(error).args()))
 }
 
 fn seconds(timer: libc::itimerval) -> (f64, f64) {
@@ -189,12 +258,13 @@ impl Signals {
     }
 
     /// Have each signal's number written to a file descriptor, and return the one used before.
-    fn set_wakeup_fd(fd: i32, #[arg(keyword)] _warn_on_full_buffer: Option<bool>) -> PyResult<i32> {
+    fn set_wakeup_fd(fd: i32, #[arg(keyword, default = true)] warn_on_full_buffer: bool) -> PyResult<i32> {
         require_main_thread("set_wakeup_fd")?;
         // SAFETY: reading a descriptor's flags has no requirements.
         if fd != -1 && checked(unsafe { libc::fcntl(fd, libc::F_GETFL) })? & libc::O_NONBLOCK == 0 {
             return Err(value_error!("the fd {fd} must be in non-blocking mode"));
         }
+        WARNS_OF_FULL_BUFFER.store(warn_on_full_buffer, Ordering::SeqCst);
         Ok(WAKEUP_FD.swap(fd, Ordering::SeqCst))
     }
 
@@ -254,7 +324,7 @@ impl Signals {
             .map(|micros| libc::timeval { tv_sec: micros / 1_000_000, tv_usec: micros % 1_000_000 });
         let (new, mut old) = (libc::itimerval { it_interval, it_value }, libc::itimerval { it_interval, it_value });
         // SAFETY: both timers are valid.
-        checked(unsafe { libc::syscall(libc::SYS_setitimer, which, &raw const new, &raw mut old) } as i32)?;
+        check_timer(unsafe { libc::syscall(libc::SYS_setitimer, which, &raw const new, &raw mut old) })?;
         Ok(seconds(old))
     }
 
@@ -263,7 +333,7 @@ impl Signals {
         // SAFETY: a timer of zeros is valid, and the system fills it in.
         unsafe {
             let mut timer: libc::itimerval = std::mem::zeroed();
-            checked(libc::syscall(libc::SYS_getitimer, which, &raw mut timer) as i32)?;
+            check_timer(libc::syscall(libc::SYS_getitimer, which, &raw mut timer))?;
             Ok(seconds(timer))
         }
     }
@@ -292,6 +362,34 @@ impl Signals {
             .blocking(|| checked(unsafe { libc::sigwaitinfo(&raw const mask, std::ptr::null_mut()) }))??)
     }
 
+    /// Wait for one of some signals, and return its details.
+    fn sigwaitinfo(sigset: &Obj) -> PyResult<Option<Obj>> {
+        await_signal(sigset, None)
+    }
+
+    /// Like sigwaitinfo, but return None after so many seconds.
+    fn sigtimedwait(sigset: &Obj, timeout: f64) -> PyResult<Option<Obj>> {
+        await_signal(
+            sigset,
+            Some(Duration::try_from_secs_f64(timeout).map_err(|_| value_error!("timeout must be non-negative"))?),
+        )
+    }
+
+    /// Send a signal to the process that a descriptor stands for.
+    fn pidfd_send_signal(
+        pidfd: i32,
+        signalnum: i32,
+        #[arg(none)] siginfo: Option<&Obj>,
+        #[arg(default = 0)] flags: i32,
+    ) -> PyResult<()> {
+        if siginfo.is_some() {
+            return Err(type_error!("siginfo must be None"));
+        }
+        // SAFETY: the details may be null.
+        checked(unsafe { libc::syscall(libc::SYS_pidfd_send_signal, pidfd, signalnum, 0_usize, flags) } as i32)?;
+        interpreter().check_signals()
+    }
+
     /// Return the numbers of all signals.
     fn valid_signals() -> PyResult<Ref<Set>> {
         // SAFETY: the mask is initialised.
@@ -314,6 +412,9 @@ fn init(module: &Ref<Module>) -> PyResult<()> {
     ];
     constants.into_iter().chain(computed).try_for_each(|(name, value)| module.set(name, value))?;
     module.set("default_int_handler", default_handler())?;
-    module.set("ItimerError", exc::OSError.class())?;
+    let error = krait_object::class::new_class("signal.ItimerError", &[exc::OSError.class()], "A timer was refused.")?;
+    module.add_type(&error)?;
+    interpreter().state::<TimerError>().0.set(Some(error));
+    module.add_class::<SignalInfo>()?;
     module.add_functions::<Signals>()
 }

@@ -28,6 +28,14 @@ pub fn set_flag(fd: i32, flag: i32, on: bool) -> io::Result<()> {
     outcome(sys::control(fd, set, if on { flags | flag } else { flags & !flag })).map(drop)
 }
 
+pub fn open_terminal() -> PyResult<(i32, i32)> {
+    let (mut main, mut subsidiary) = (0, 0);
+    // SAFETY: the results go to locals, and the other parameters may be null.
+    check(unsafe { libc::openpty(&mut main, &mut subsidiary, null_mut(), null(), null()) })?;
+    [main, subsidiary].into_iter().try_for_each(|fd| set_flag(fd, libc::FD_CLOEXEC, true))?;
+    Ok((main, subsidiary))
+}
+
 fn read_bytes(fd: i32, length: isize, offset: Option<i64>) -> PyResult<Ref<Bytes>> {
     let length = usize::try_from(length).map_err(|_| io::Error::from_raw_os_error(libc::EINVAL))?;
     receive(length, |buffer| blocking(|| sys::read(fd, buffer, offset)))
@@ -171,11 +179,7 @@ impl Descriptors {
 
     /// The two ends of a new pseudo-terminal.
     fn openpty() -> PyResult<(i32, i32)> {
-        let (mut main, mut subsidiary) = (0, 0);
-        // SAFETY: the results go to locals, and the other parameters may be null.
-        check(unsafe { libc::openpty(&mut main, &mut subsidiary, null_mut(), null(), null()) })?;
-        [main, subsidiary].into_iter().try_for_each(|fd| set_flag(fd, libc::FD_CLOEXEC, true))?;
-        Ok((main, subsidiary))
+        open_terminal()
     }
 
     /// The encoding of a terminal, or None for any other file.

@@ -21,6 +21,25 @@ fn buffers<T: for<'a> FromArg<'a>>(function: &str, items: &Obj) -> PyResult<Vec<
     items.to_vec()?.iter().map(|item| item.parse()).collect()
 }
 
+/// An offset of -1 stands for the file's position.
+fn write_parts(function: &str, fd: i32, parts: &Obj, offset: i64, flags: i32) -> PyResult<isize> {
+    let held: Vec<Buffer> = buffers(function, parts)?;
+    let parts: Vec<_> = held.iter().map(|part| IoSlice::new(part)).collect();
+    // SAFETY: an `IoSlice` is an `iovec`, and the count is at most the vector's length.
+    blocking(|| unsafe {
+        libc::pwritev2(fd, parts.as_ptr().cast(), parts.len().min(i32::MAX as usize) as i32, offset, flags)
+    })
+}
+
+fn read_parts(function: &str, fd: i32, parts: &Obj, offset: i64, flags: i32) -> PyResult<isize> {
+    let held: Vec<BufferMut> = buffers(function, parts)?;
+    let parts: Vec<_> = held.iter().map(|part| part.edit(|bytes| [bytes.as_mut_ptr() as usize, bytes.len()])).collect();
+    // SAFETY: each pair is the `iovec` of a writable buffer that is held, and the count is at most their number.
+    blocking(|| unsafe {
+        libc::preadv2(fd, parts.as_ptr().cast(), parts.len().min(i32::MAX as usize) as i32, offset, flags)
+    })
+}
+
 /// Calls whichever of an attribute function's three forms suits the target.
 fn on_attributes(
     function: &str,
@@ -50,22 +69,22 @@ macro_rules! by_target {
 impl Extras {
     /// Write several buffers in one call, and return how many bytes went.
     fn writev(fd: i32, buffers: &Obj) -> PyResult<isize> {
-        let held: Vec<Buffer> = self::buffers("writev", buffers)?;
-        let parts: Vec<_> = held.iter().map(|part| IoSlice::new(part)).collect();
-        // SAFETY: an `IoSlice` is an `iovec`, and the count is at most the vector's length.
-        blocking(|| unsafe { libc::writev(fd, parts.as_ptr().cast(), parts.len().min(i32::MAX as usize) as i32) })
+        write_parts("writev", fd, buffers, -1, 0)
+    }
+
+    /// Like writev, at an offset.
+    fn pwritev(fd: i32, buffers: &Obj, offset: i64, #[arg(default = 0)] flags: i32) -> PyResult<isize> {
+        write_parts("pwritev", fd, buffers, offset, flags)
     }
 
     /// Read into several buffers in one call, and return how many bytes came.
-    fn readv(fd: i32, buffers: &Obj) -> PyResult<usize> {
-        let held: Vec<BufferMut> = self::buffers("readv", buffers)?;
-        let data = receive(held.iter().map(|part| part.len()).sum(), |room| blocking(|| sys::read(fd, room, None)))?;
-        held.iter().fold(data.as_slice(), |rest, part| {
-            let (own, rest) = rest.split_at(part.len().min(rest.len()));
-            part.write(0, own);
-            rest
-        });
-        Ok(data.len())
+    fn readv(fd: i32, buffers: &Obj) -> PyResult<isize> {
+        read_parts("readv", fd, buffers, -1, 0)
+    }
+
+    /// Like readv, at an offset.
+    fn preadv(fd: i32, buffers: &Obj, offset: i64, #[arg(default = 0)] flags: i32) -> PyResult<isize> {
+        read_parts("preadv", fd, buffers, offset, flags)
     }
 
     /// At most size random bytes from the kernel.

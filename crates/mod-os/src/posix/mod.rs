@@ -2,13 +2,18 @@
 //!
 //! Invariant: `_have_functions` lists only what the functions here support.
 
+mod children;
+mod configuration;
 mod descriptors;
 mod directory;
 mod extras;
+mod linux;
 mod paths;
 pub mod process;
+mod scheduling;
 mod status;
 mod system;
+mod terminals;
 
 pub use descriptors::set_flag;
 use krait_object::prelude::*;
@@ -22,7 +27,16 @@ const CONSTANTS: &[(&str, i64)] = constants!(
     WNOHANG WUNTRACED WCONTINUED ST_RDONLY ST_NOSUID
     GRND_NONBLOCK GRND_RANDOM XATTR_CREATE XATTR_REPLACE
     PRIO_PROCESS PRIO_PGRP PRIO_USER SCHED_OTHER SCHED_BATCH SCHED_IDLE SCHED_FIFO SCHED_RR SCHED_DEADLINE
-    RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD
+    RTLD_LAZY RTLD_NOW RTLD_GLOBAL RTLD_LOCAL RTLD_NODELETE RTLD_NOLOAD MFD_CLOEXEC MFD_ALLOW_SEALING MFD_HUGETLB
+    P_PIDFD PIDFD_NONBLOCK RWF_HIPRI RWF_DSYNC RWF_SYNC RWF_NOWAIT RWF_APPEND TFD_TIMER_CANCEL_ON_SET CLONE_NEWCGROUP
+    CLD_CONTINUED CLD_DUMPED CLD_EXITED CLD_KILLED CLD_STOPPED CLD_TRAPPED CLONE_FILES CLONE_FS CLONE_NEWIPC
+    CLONE_NEWNET CLONE_NEWNS CLONE_NEWPID CLONE_NEWUSER CLONE_NEWUTS CLONE_SIGHAND CLONE_SYSVSEM CLONE_THREAD CLONE_VM
+    EFD_CLOEXEC EFD_NONBLOCK EFD_SEMAPHORE NGROUPS_MAX = 0x10000 O_FSYNC POSIX_FADV_DONTNEED POSIX_FADV_NOREUSE
+    POSIX_FADV_NORMAL POSIX_FADV_RANDOM POSIX_FADV_SEQUENTIAL POSIX_FADV_WILLNEED POSIX_SPAWN_CLOSE = 1
+    POSIX_SPAWN_DUP2 = 2 POSIX_SPAWN_OPEN = 0 P_ALL P_PGID P_PID RTLD_DEEPBIND SCHED_NORMAL SCHED_RESET_ON_FORK
+    SPLICE_F_MORE SPLICE_F_MOVE SPLICE_F_NONBLOCK ST_APPEND ST_MANDLOCK ST_NOATIME ST_NODEV ST_NODIRATIME ST_NOEXEC
+    ST_RELATIME ST_SYNCHRONOUS ST_WRITE TFD_CLOEXEC TFD_NONBLOCK TFD_TIMER_ABSTIME TMP_MAX WEXITED WNOWAIT WSTOPPED
+    XATTR_SIZE_MAX = 0x10000
 );
 
 /// The exit statuses of `sysexits.h`, which count up from 64.
@@ -30,11 +44,11 @@ const EXIT_STATUSES: &str = "EX_USAGE EX_DATAERR EX_NOINPUT EX_NOUSER EX_NOHOST 
     EX_OSFILE EX_CANTCREAT EX_IOERR EX_TEMPFAIL EX_PROTOCOL EX_NOPERM EX_CONFIG";
 
 const SUPPORTED: &str = "HAVE_FACCESSAT HAVE_FCHDIR HAVE_FCHMOD HAVE_FCHMODAT HAVE_FCHOWN HAVE_FCHOWNAT HAVE_FDOPENDIR \
-    HAVE_FSTATAT HAVE_FSTATVFS HAVE_FTRUNCATE HAVE_FUTIMENS HAVE_LINKAT HAVE_LCHOWN HAVE_LSTAT HAVE_MKDIRAT \
+    HAVE_FPATHCONF HAVE_MEMFD_CREATE HAVE_EVENTFD HAVE_FSTATAT HAVE_FSTATVFS HAVE_FTRUNCATE HAVE_FUTIMENS HAVE_LINKAT HAVE_LCHOWN HAVE_LSTAT HAVE_MKDIRAT \
     HAVE_MKFIFOAT HAVE_MKNODAT HAVE_OPENAT HAVE_READLINKAT HAVE_RENAMEAT HAVE_SYMLINKAT HAVE_UNLINKAT HAVE_UTIMENSAT";
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
-    module.dict().reserve(250)?;
+    module.dict().reserve(400)?;
     module.add_functions::<descriptors::Descriptors>()?;
     module.add_functions::<directory::Directories>()?;
     module.add_functions::<extras::Extras>()?;
@@ -42,6 +56,13 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_functions::<process::Processes>()?;
     module.add_functions::<status::Statuses>()?;
     module.add_functions::<system::System>()?;
+    module.add_functions::<children::Children>()?;
+    module.add_functions::<configuration::Configuration>()?;
+    module.add_functions::<linux::Linux>()?;
+    module.add_functions::<scheduling::Scheduling>()?;
+    module.add_functions::<terminals::Terminals>()?;
+    module.add_class::<children::WaitResult>()?;
+    module.add_class::<scheduling::Parameters>()?;
     module.add_class::<descriptors::TerminalSize>()?;
     module.add_class::<directory::DirEntry>()?;
     module.add_class::<status::StatResult>()?;
@@ -52,6 +73,6 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     EXIT_STATUSES.split(' ').zip(64..).chain([("EX_OK", 0)]).try_for_each(|(name, status)| module.set(name, status))?;
     module.set("error", exc::OSError.class())?;
     module.set("environ", system::environment()?)?;
-    module.set("sysconf_names", system::sysconf_names()?)?;
+    configuration::add_names(module)?;
     module.set("_have_functions", SUPPORTED.split(' ').collect::<Vec<_>>())
 }

@@ -48,6 +48,20 @@ pub fn fork_interpreter() -> PyResult<i32> {
     Ok(child?)
 }
 
+/// Forks, and warns the parent if it has other threads, whose locks the child could wait on for ever.
+pub(super) fn fork_and_warn(function: &str) -> PyResult<i32> {
+    let mut threads = 0;
+    interpreter().each_thread(|_| threads += 1);
+    let child = fork_interpreter()?;
+    if child != 0 && threads > 1 {
+        let advice = format!("use of {function}() may lead to deadlocks in the child.");
+        let message = format!("This process (pid={}) is multi-threaded, {advice}", sys::getpid());
+        // The caller must learn the child's id, even if warnings are errors.
+        drop(interpreter().warn(&exc::DeprecationWarning, &message));
+    }
+    Ok(child)
+}
+
 /// C strings with the null-terminated array of pointers that `exec` takes.
 pub struct StringArray {
     pub strings: Vec<CString>,
@@ -61,6 +75,10 @@ impl StringArray {
 
     pub fn parse(items: &Obj) -> PyResult<Self> {
         items.to_vec()?.iter().map(c_string).collect::<PyResult<_>>().map(Self::new)
+    }
+
+    pub fn as_ptr(&self) -> *const *mut c_char {
+        self.pointers.as_ptr().cast()
     }
 
     /// Replaces the process with a program that gets these arguments. It returns only on failure.
@@ -78,7 +96,7 @@ impl StringArray {
     }
 }
 
-fn arguments(subject: &str, argv: &Obj) -> PyResult<StringArray> {
+pub(super) fn arguments(subject: &str, argv: &Obj) -> PyResult<StringArray> {
     if !argv.is_a::<List>() && !argv.is_a::<Tuple>() {
         return Err(type_error!("{subject} must be a tuple or list"));
     }
@@ -90,9 +108,9 @@ fn arguments(subject: &str, argv: &Obj) -> PyResult<StringArray> {
     }
 }
 
-fn environment(mapping: &Obj) -> PyResult<StringArray> {
+pub(super) fn environment(function: &str, mapping: &Obj) -> PyResult<StringArray> {
     if mapping.class().slots().get_item().is_none() {
-        return Err(type_error!("execve: environment must be a mapping object"));
+        return Err(type_error!("{function}: environment must be a mapping object"));
     }
     let entry = |key: &Obj| {
         let (name, value) = (c_string(key)?, c_string(&mapping.get_item(key)?)?);
@@ -108,7 +126,7 @@ fn environment(mapping: &Obj) -> PyResult<StringArray> {
 impl Processes {
     /// Make a child process. The child gets 0, and the parent the child's id.
     fn fork() -> PyResult<i32> {
-        fork_interpreter()
+        fork_and_warn("fork")
     }
 
     /// Register functions to call around each fork.
@@ -138,7 +156,7 @@ impl Processes {
 
     /// Replace this process with a program, in a given environment.
     fn execve(#[arg(named)] path: Path, argv: &Obj, env: &Obj) -> PyResult<()> {
-        let error = arguments("execve: argv", argv)?.exec(&path.text, Some(&environment(env)?));
+        let error = arguments("execve: argv", argv)?.exec(&path.text, Some(&environment("execve", env)?));
         Err(os_error(&error, Some(&path.object), None))
     }
 
@@ -328,6 +346,43 @@ impl Processes {
     /// Set the real and effective group ids.
     fn setregid(rgid: Id, egid: Id) -> PyResult<()> {
         check(sys::setregid(rgid.0, egid.0)).map(drop)
+    }
+
+    /// The real, effective and saved user ids.
+    fn getresuid() -> PyResult<(u32, u32, u32)> {
+        let mut ids = (0, 0, 0);
+        check(sys::getresuid(&mut ids.0, &mut ids.1, &mut ids.2)).map(|_| ids)
+    }
+
+    /// The real, effective and saved group ids.
+    fn getresgid() -> PyResult<(u32, u32, u32)> {
+        let mut ids = (0, 0, 0);
+        check(sys::getresgid(&mut ids.0, &mut ids.1, &mut ids.2)).map(|_| ids)
+    }
+
+    /// Set the real, effective and saved user ids.
+    fn setresuid(ruid: Id, euid: Id, suid: Id) -> PyResult<()> {
+        check(sys::setresuid(ruid.0, euid.0, suid.0)).map(drop)
+    }
+
+    /// Set the real, effective and saved group ids.
+    fn setresgid(rgid: Id, egid: Id, sgid: Id) -> PyResult<()> {
+        check(sys::setresgid(rgid.0, egid.0, sgid.0)).map(drop)
+    }
+
+    /// Take the groups of a user, and one more, as the supplementary groups.
+    fn initgroups(username: &Obj, gid: Id) -> PyResult<()> {
+        check(sys::initgroups(c_string(username)?.as_c_str().into(), gid.0)).map(drop)
+    }
+
+    /// The groups of a user, and one more.
+    fn getgrouplist(user: &Ref<Str>, gid: Id) -> PyResult<Vec<u32>> {
+        let (user, mut count) = (c_string(user.as_obj())?, sys::sysconf(libc::_SC_NGROUPS_MAX).max(0) as i32 + 1);
+        let mut groups = vec![0; count as usize];
+        // SAFETY: the user is a C string, and the pointer and the count describe the vector.
+        check(unsafe { libc::getgrouplist(user.as_ptr(), gid.0, groups.as_mut_ptr(), &mut count) })?;
+        groups.truncate(count as usize);
+        Ok(groups)
     }
 
     /// The supplementary group ids.

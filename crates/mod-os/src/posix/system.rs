@@ -10,7 +10,7 @@ use krait_object::types::Set;
 use crate::call::{blocking, check, receive};
 use crate::path::c_string;
 use crate::sys::{self, Plain};
-use crate::{constants, values};
+use crate::values;
 
 struct_sequence! {
     /// What uname reports about the system.
@@ -20,17 +20,6 @@ struct_sequence! {
 struct_sequence! {
     /// The processor times of this process and its children, and the time elapsed, in seconds.
     pub TimesResult = "posix.times_result" { user, system, children_user, children_system, elapsed }
-}
-
-/// Python's names lack the leading underscore.
-const SYSCONF_NAMES: &[(&str, i64)] = constants!(
-    _SC_ARG_MAX _SC_AVPHYS_PAGES _SC_CHILD_MAX _SC_CLK_TCK _SC_IOV_MAX _SC_NGROUPS_MAX _SC_NPROCESSORS_CONF
-    _SC_NPROCESSORS_ONLN _SC_OPEN_MAX _SC_PAGESIZE _SC_PAGE_SIZE _SC_PHYS_PAGES _SC_SEM_NSEMS_MAX _SC_SEM_VALUE_MAX
-);
-
-pub fn sysconf_names() -> PyResult<Ref<Dict>> {
-    let names = Dict::new();
-    SYSCONF_NAMES.iter().try_for_each(|&(name, value)| names.set_str(&name[1..], value)).map(|()| names)
 }
 
 pub fn environment() -> PyResult<Ref<Dict>> {
@@ -97,22 +86,6 @@ impl System {
         let [elapsed, user, system, children_user, children_system] =
             ticks.map(|ticks| ticks as f64 / sys::sysconf(libc::_SC_CLK_TCK) as f64);
         TimesResult::new(values![user, system, children_user, children_system, elapsed])
-    }
-
-    /// A value of the system's configuration, by name or number.
-    fn sysconf(name: &Obj) -> PyResult<i64> {
-        let number = match name.cast::<Str>() {
-            Some(_) => sysconf_names()?.get(name)?.ok_or_else(|| value_error!("unrecognized configuration name"))?,
-            None if name.has_index() => name.clone(),
-            None => return Err(type_error!("configuration names must be strings or integers")),
-        };
-        let number = number.parse()?;
-        // SAFETY: this is the calling thread's own `errno`; -1 is an error only if the call sets it.
-        unsafe { *libc::__errno_location() = 0 };
-        match (sys::sysconf(number), io::Error::last_os_error()) {
-            (-1, error) if error.raw_os_error() != Some(0) => Err(error.into()),
-            (value, _) => Ok(value),
-        }
     }
 
     /// How many processors the system has, or None if that is unknown.

@@ -9,6 +9,7 @@ use krait_object::prelude::*;
 use krait_object::types::Buffer;
 use libc::{AF_INET, AF_INET6, AF_UNIX};
 
+use super::families;
 use super::resolver::{host_name, resolve_host};
 
 const CAPACITY: usize = size_of::<libc::sockaddr_storage>();
@@ -65,13 +66,14 @@ impl Address {
         }
     }
 
-    /// Converts the argument of `function`, for a socket of this family.
-    pub fn parse(function: &str, family: i32, value: &Obj) -> PyResult<Self> {
+    /// Converts the argument of `function`, for a socket of this family and protocol.
+    pub fn parse(function: &str, (family, protocol): (i32, i32), value: &Obj) -> PyResult<Self> {
         let (name, shape, most) = match family {
             AF_UNIX => return Self::parse_unix(value),
             AF_INET => ("AF_INET", "a pair (host, port)", 2),
             AF_INET6 => ("AF_INET6", "a tuple (host, port[, flowinfo[, scopeid]])", 4),
-            _ => return Err(error!(OSError, "{function}(): bad family")),
+            libc::AF_RDS => ("AF_RDS", "a pair (host, port)", 2),
+            _ => return Ok(Self::from_bytes(&families::parse(function, family, protocol, value)?)),
         };
         let refuse = || type_error!("{function}(): {name} address must be tuple, not {}", value.class().name());
         let parts = value.cast::<Tuple>().ok_or_else(refuse)?;
@@ -85,7 +87,12 @@ impl Address {
             .map_err(|_| error!(OverflowError, "{function}(): port must be 0-65535."))?;
         let flow = parts.get(2).map_or(Ok(0), Obj::to_clamped)?.try_into().ok().filter(|&flow| flow <= MAX_FLOW);
         let flow = flow.ok_or_else(|| error!(OverflowError, "{function}(): flowinfo must be 0-1048575."))?;
-        Ok(Self::internet(resolve_host(&host, family)?, port, flow, parts.get(3).map_or(Ok(0), Obj::parse)?))
+        Ok(Self::internet(
+            resolve_host(&host, if family == AF_INET6 { family } else { AF_INET })?,
+            port,
+            flow,
+            parts.get(3).map_or(Ok(0), Obj::parse)?,
+        ))
     }
 
     fn parse_unix(value: &Obj) -> PyResult<Self> {
@@ -113,7 +120,8 @@ impl IntoObj for &Address {
             }
             AF_UNIX if data.first() == Some(&0) => Bytes::new(data).into(),
             AF_UNIX => fs_decode(data.split(|&byte| byte == 0).next().unwrap_or_default()).into(),
-            family => (family, Bytes::new(data)).into_obj(),
+            family => families::show(family, &self.bytes, self.length as usize)
+                .unwrap_or_else(|| (family, Bytes::new(data)).into_obj()),
         }
     }
 }

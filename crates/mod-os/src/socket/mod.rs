@@ -1,6 +1,9 @@
-//! `_socket`, for the IPv4, IPv6 and Unix families: the module, and its functions that need no resolver.
+//! `_socket`: the module, and its functions that need no resolver.
 
 mod address;
+mod families;
+mod messages;
+mod numbers;
 mod object;
 mod resolver;
 
@@ -13,29 +16,11 @@ use krait_object::prelude::*;
 use krait_object::types::Buffer;
 use object::Socket;
 
+use crate::add_constants;
 use crate::call::check;
 use crate::path::c_string;
 use crate::sys::{self, Control, Plain};
 use crate::time::duration;
-use crate::{add_constants, constants};
-
-const CONSTANTS: &[(&str, i64)] = constants!(
-    AF_UNSPEC AF_UNIX AF_INET AF_INET6 SOCK_STREAM SOCK_DGRAM SOCK_RAW SOCK_RDM SOCK_SEQPACKET SOCK_CLOEXEC SOCK_NONBLOCK
-    SOL_SOCKET SOMAXCONN SHUT_RD SHUT_WR SHUT_RDWR
-    SO_ACCEPTCONN SO_BINDTODEVICE SO_BROADCAST SO_DEBUG SO_DOMAIN SO_DONTROUTE SO_ERROR SO_KEEPALIVE SO_LINGER SO_OOBINLINE
-    SO_PASSCRED SO_PEERCRED SO_PRIORITY SO_PROTOCOL SO_RCVBUF SO_RCVLOWAT SO_RCVTIMEO SO_REUSEADDR SO_REUSEPORT SO_SNDBUF
-    SO_SNDLOWAT SO_SNDTIMEO SO_TYPE
-    MSG_CONFIRM MSG_CTRUNC MSG_DONTROUTE MSG_DONTWAIT MSG_EOR MSG_MORE MSG_NOSIGNAL MSG_OOB MSG_PEEK MSG_TRUNC MSG_WAITALL
-    IPPROTO_IP IPPROTO_ICMP IPPROTO_TCP IPPROTO_UDP IPPROTO_IPV6 IPPROTO_ICMPV6 IPPROTO_SCTP IPPROTO_RAW SOL_IP SOL_TCP SOL_UDP
-    IP_TOS IP_TTL IP_HDRINCL IP_MULTICAST_IF IP_MULTICAST_TTL IP_MULTICAST_LOOP IP_ADD_MEMBERSHIP IP_DROP_MEMBERSHIP
-    IPV6_V6ONLY IPV6_UNICAST_HOPS IPV6_MULTICAST_HOPS IPV6_MULTICAST_IF IPV6_MULTICAST_LOOP
-    INADDR_ANY INADDR_BROADCAST INADDR_LOOPBACK INADDR_NONE
-    TCP_CORK TCP_DEFER_ACCEPT TCP_FASTOPEN TCP_INFO TCP_KEEPCNT TCP_KEEPIDLE TCP_KEEPINTVL TCP_MAXSEG TCP_NODELAY
-    TCP_QUICKACK TCP_USER_TIMEOUT
-    AI_ADDRCONFIG AI_ALL AI_CANONNAME AI_NUMERICHOST AI_NUMERICSERV AI_PASSIVE AI_V4MAPPED
-    NI_DGRAM NI_MAXHOST NI_NAMEREQD NI_NOFQDN NI_NUMERICHOST NI_NUMERICSERV
-    EAI_AGAIN EAI_BADFLAGS EAI_FAIL EAI_FAMILY EAI_MEMORY EAI_NODATA EAI_NONAME EAI_OVERFLOW EAI_SERVICE EAI_SOCKTYPE EAI_SYSTEM
-);
 
 #[derive(Default)]
 struct State {
@@ -63,8 +48,9 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.set("timeout", exc::TimeoutError.class())?;
     module.set("has_ipv6", true)?;
     module.add_functions::<Sockets>()?;
+    module.add_functions::<messages::Messages>()?;
     module.add_functions::<resolver::Resolver>()?;
-    add_constants(module, CONSTANTS)
+    add_constants(module, numbers::CONSTANTS)
 }
 
 fn parse_timeout(timeout: &Obj) -> PyResult<Option<Duration>> {

@@ -12,7 +12,7 @@ use krait_object::types::{Buffer, BufferMut};
 use libc::{POLLIN, POLLOUT, SOL_SOCKET};
 
 use super::address::Address;
-use super::{parse_timeout, state};
+use super::{messages, parse_timeout, state};
 use crate::call::{attempt, check, outcome, receive, warn_unclosed};
 use crate::posix::set_flag;
 use crate::select::{Deadline, poll};
@@ -68,7 +68,11 @@ impl Socket {
         Ok(set_flag(self.fileno(), libc::O_NONBLOCK, timeout.is_some())?)
     }
 
-    fn deadline(&self) -> Deadline {
+    fn parse_address(&self, function: &str, address: &Obj) -> PyResult<Address> {
+        Address::parse(function, (self.family.get(), self.protocol.get()), address)
+    }
+
+    pub(super) fn deadline(&self) -> Deadline {
         Deadline::after(self.timeout.get())
     }
 
@@ -77,7 +81,12 @@ impl Socket {
     }
 
     /// Makes a call, and with a timeout, makes it again whenever the socket becomes ready.
-    fn transfer(&self, events: i16, deadline: Deadline, mut call: impl FnMut(i32) -> isize + Send) -> PyResult<isize> {
+    pub(super) fn transfer(
+        &self,
+        events: i16,
+        deadline: Deadline,
+        mut call: impl FnMut(i32) -> isize + Send,
+    ) -> PyResult<isize> {
         loop {
             let (fd, waits) = (self.fileno(), self.timeout.get().is_some_and(|timeout| !timeout.is_zero()));
             match attempt(&mut || call(fd))? {
@@ -123,7 +132,7 @@ impl Socket {
 
     /// The error number of an attempt to connect, which is 0 for success; `None` if time ran out.
     fn try_connect(&self, function: &str, address: &Obj) -> PyResult<Option<i32>> {
-        let (address, fd) = (Address::parse(function, self.family.get(), address)?, self.fileno());
+        let (address, fd) = (self.parse_address(function, address)?, self.fileno());
         // SAFETY: the pointer and the length describe the address.
         let started = without_lock(|| outcome(unsafe { libc::connect(fd, address.as_ptr(), address.length) }));
         let number = started.err().and_then(|error| error.raw_os_error()).unwrap_or(0);
@@ -202,7 +211,7 @@ impl Socket {
 
     /// Give the socket a local address.
     fn bind(&self, address: &Obj) -> PyResult<()> {
-        let address = Address::parse("bind", self.family.get(), address)?;
+        let address = self.parse_address("bind", address)?;
         // SAFETY: the pointer and the length describe the address.
         check(unsafe { libc::bind(self.fileno(), address.as_ptr(), address.length) }).map(drop)
     }
@@ -362,7 +371,77 @@ impl Socket {
             [data, flags, address] => (Buffer::of(data)?, flags.parse()?, address),
             _ => return Err(type_error!("sendto() takes 2 or 3 arguments ({} given)", args.len())),
         };
-        self.write(&data, flags, Some(&Address::parse("sendto", self.family.get(), address)?), self.deadline())
+        self.write(&data, flags, Some(&self.parse_address("sendto", address)?), self.deadline())
+    }
+
+    /// Send several buffers as one message, with ancillary items (level, type, data).
+    fn sendmsg(
+        &self,
+        buffers: &Obj,
+        ancdata: Option<&Obj>,
+        #[arg(default = 0)] flags: i32,
+        #[arg(none)] address: Option<&Obj>,
+    ) -> PyResult<isize> {
+        let address = address.map(|address| self.parse_address("sendmsg", address)).transpose()?;
+        self.send_message(buffers, &ancdata.map_or(Ok(Vec::new()), messages::pack)?, flags, address.as_ref())
+    }
+
+    /// Send a request to one of the kernel's ciphers.
+    fn sendmsg_afalg(
+        &self,
+        #[arg(named)] msg: Option<&Obj>,
+        #[arg(keyword)] op: Option<u32>,
+        iv: Option<Buffer>,
+        assoclen: Option<i32>,
+        #[arg(default = 0)] flags: i32,
+    ) -> PyResult<isize> {
+        if self.family.get() != libc::AF_ALG {
+            return Err(error!(OSError, "algset is only supported for AF_ALG"));
+        }
+        if assoclen.is_some_and(i32::is_negative) {
+            return Err(type_error!("assoclen must be positive"));
+        }
+        let op = op.ok_or_else(|| type_error!("Invalid or missing argument 'op'"))?;
+        let items = [
+            (libc::ALG_SET_OP, Some(op.to_ne_bytes().to_vec())),
+            (libc::ALG_SET_IV, iv.map(|iv| [&(iv.len() as u32).to_ne_bytes(), &*iv].concat())),
+            (libc::ALG_SET_AEAD_ASSOCLEN, assoclen.map(|length| length.to_ne_bytes().to_vec())),
+        ];
+        let mut control = Vec::new();
+        for (kind, data) in items.into_iter().filter_map(|(kind, data)| Some((kind, data?))) {
+            messages::push_item(&mut control, libc::SOL_ALG, kind, &data);
+        }
+        self.send_message(msg.unwrap_or(Tuple::empty().as_obj()), &control, flags, None)
+    }
+
+    /// Receive a message: its data, its ancillary items, its flags and its sender.
+    fn recvmsg(
+        &self,
+        bufsize: isize,
+        #[arg(default = 0)] ancbufsize: i64,
+        #[arg(default = 0)] flags: i32,
+    ) -> PyResult<Ref<Tuple>> {
+        let size = bufsize.try_into().map_err(|_| value_error!("negative buffer size in recvmsg()"))?;
+        let (data, [_, items, flags, sender]) = self.receive_message(size, ancbufsize, flags)?;
+        Ok(Tuple::new([data.into(), items, flags, sender]))
+    }
+
+    /// Like recvmsg, but spread the data over buffers, and return its length instead.
+    fn recvmsg_into(
+        &self,
+        buffers: &Obj,
+        #[arg(default = 0)] ancbufsize: i64,
+        #[arg(default = 0)] flags: i32,
+    ) -> PyResult<Ref<Tuple>> {
+        let parts = buffers.to_vec().map_err(|_| type_error!("recvmsg_into() argument 1 must be an iterable"))?;
+        let parts = parts.iter().map(Obj::parse).collect::<PyResult<Vec<BufferMut>>>()?;
+        let (data, details) = self.receive_message(parts.iter().map(|part| part.len()).sum(), ancbufsize, flags)?;
+        parts.iter().fold(data.as_slice(), |rest, part| {
+            let (own, rest) = rest.split_at(part.len().min(rest.len()));
+            part.write(0, own);
+            rest
+        });
+        Ok(Tuple::new(details))
     }
 
     /// The address family.

@@ -168,7 +168,7 @@ impl Resolver {
         if family == AF_INET && parts.len() > 2 {
             return Err(error!(OSError, "IPv4 sockaddr must be 2 tuple"));
         }
-        names_of(&Address::parse("getnameinfo", family, sockaddr)?, flags)
+        names_of(&Address::parse("getnameinfo", (family, 0), sockaddr)?, flags)
     }
 
     /// A host's IPv4 address.

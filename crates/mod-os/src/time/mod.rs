@@ -63,6 +63,10 @@ pub fn duration(seconds: &Obj) -> PyResult<Option<Duration>> {
     Ok(u64::try_from(seconds).ok().map(|seconds| Duration::new(seconds, nanoseconds as u32)))
 }
 
+pub fn timespec_of(nanoseconds: i64) -> libc::timespec {
+    libc::timespec { tv_sec: nanoseconds.div_euclid(NANOSECONDS), tv_nsec: nanoseconds.rem_euclid(NANOSECONDS) }
+}
+
 fn nanoseconds(clock: i32) -> PyResult<i64> {
     let mut now = libc::timespec::zeroed();
     check(sys::clock_gettime(clock, &mut now))
@@ -75,6 +79,28 @@ fn seconds(clock: i32) -> PyResult<f64> {
 
 #[py_functions]
 impl Clocks {
+    /// Set a clock, in seconds.
+    fn clock_settime(clk_id: i32, time: &Obj) -> PyResult<()> {
+        let (tv_sec, tv_nsec) = split_seconds(time, Rounding::Down)?;
+        check(sys::clock_settime(clk_id, &libc::timespec { tv_sec, tv_nsec })).map(drop)
+    }
+
+    /// Set a clock, in nanoseconds.
+    fn clock_settime_ns(clk_id: i32, time: i64) -> PyResult<()> {
+        check(sys::clock_settime(clk_id, &timespec_of(time))).map(drop)
+    }
+
+    /// The clock that counts a thread's processor time.
+    fn pthread_getcpuclockid(thread_id: u64) -> PyResult<i32> {
+        let (mut exists, mut clock) = (false, 0);
+        interpreter().each_thread(|thread| exists |= thread.ident.get() == thread_id);
+        // SAFETY: the thread is running, and cannot end while we hold the lock.
+        match if exists { unsafe { libc::pthread_getcpuclockid(thread_id, &mut clock) } } else { libc::ESRCH } {
+            0 => Ok(clock),
+            number => Err(io::Error::from_raw_os_error(number).into()),
+        }
+    }
+
     /// The seconds since the start of 1970.
     fn time() -> PyResult<f64> {
         seconds(CLOCK_REALTIME)

@@ -151,6 +151,15 @@ impl StaticType {
         &self.class
     }
 
+    /// The class, as an instance of a builtin metaclass. Call it before Python code first sees the class.
+    pub fn with_metaclass(&'static self, metaclass: &'static Type) -> &'static Type {
+        let class = self.class();
+        if metaclass.holds::<Type>() && !metaclass.has(flags::HEAP_TYPE) {
+            self.header.class.set(metaclass.as_obj().word().pointer());
+        }
+        class
+    }
+
     pub(super) fn definition(&self) -> &ClassDef {
         &self.definition
     }

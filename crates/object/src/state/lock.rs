@@ -3,6 +3,7 @@
 //! Invariant: threads get the lock in the order they asked. One that has waited a whole switch
 //! interval asks the holder to let go at its next poll.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -14,6 +15,16 @@ struct Tickets {
     next: u64,
     serving: u64,
 }
+
+/// How the calling thread stands to the lock.
+#[derive(Clone, Copy)]
+pub(super) enum Hold {
+    Unknown,
+    Held,
+    Released(*const Thread),
+}
+
+thread_local!(pub(super) static HOLD: Cell<Hold> = const { Cell::new(Hold::Unknown) });
 
 static TICKETS: Mutex<Tickets> = Mutex::new(Tickets { next: 0, serving: 0 });
 static TURN: Condvar = Condvar::new();
@@ -51,8 +62,37 @@ pub(super) fn release() {
 /// Lets other threads run during `work`, which can therefore touch no object.
 pub fn without_lock<R>(work: impl FnOnce() -> R + Send) -> R {
     let current: &Thread = thread::thread();
+    let outer = HOLD.replace(Hold::Released(current));
     release();
     let result = work();
+    resume(current);
+    HOLD.set(outer);
+    result
+}
+
+/// Whether the calling thread has the lock. It is safe in a signal handler.
+pub fn is_held() -> bool {
+    matches!(HOLD.get(), Hold::Held)
+}
+
+/// Runs `work` with the lock, for a call from C. The thread may have the lock, have let go of it, or be C's own.
+pub fn with_lock<R>(work: impl FnOnce() -> R) -> R {
+    match HOLD.get() {
+        Hold::Held => work(),
+        Hold::Unknown => Thread::run(work),
+        Hold::Released(state) => {
+            // SAFETY: the state outlives the call of `without_lock` that this one is inside.
+            resume(unsafe { &*state });
+            HOLD.set(Hold::Held);
+            let result = work();
+            HOLD.set(Hold::Released(state));
+            release();
+            result
+        }
+    }
+}
+
+fn resume(current: &Thread) {
     acquire();
     if current.must_not_resume.get() {
         // The interpreter has shut down, and this daemon thread's objects are no longer its to use.
@@ -62,7 +102,6 @@ pub fn without_lock<R>(work: impl FnOnce() -> R + Send) -> R {
         }
     }
     current.make_current();
-    result
 }
 
 /// Runs `fork` with the lock's own state held still. In the child, no other thread is waiting.

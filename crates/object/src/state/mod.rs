@@ -7,5 +7,5 @@ pub mod poll;
 mod thread;
 
 pub use interpreter::{Interpreter, Services, interpreter};
-pub use lock::without_lock;
+pub use lock::{with_lock, without_lock};
 pub use thread::{Thread, thread};

@@ -67,12 +67,14 @@ impl Thread {
         let stack_floor = stack_bottom() + STACK_MARGIN;
         let state = Self { stack_floor, stack_middle: stack_floor.midpoint(stack_pointer()), ident, ..Self::default() };
         lock::acquire();
+        lock::HOLD.set(lock::Hold::Held);
         state.make_current();
         super::interpreter::thread_started(&state);
         let result = work();
         state.handled.set(None);
         state.extensions.clear();
         super::interpreter::thread_ended(&state);
+        lock::HOLD.set(lock::Hold::Unknown);
         lock::release();
         result
     }

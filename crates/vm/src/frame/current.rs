@@ -45,6 +45,15 @@ pub fn frame_of(thread: &Thread, depth: usize) -> Option<Ref<FrameObject>> {
     }
 }
 
+/// Shows `visit` the code and the line of each of a thread's frames, innermost first, until it returns false.
+/// It allocates nothing, and `visit` must not run Python code.
+pub fn walk(thread: &Thread, visit: &mut dyn FnMut(&Code, Option<i32>) -> bool) {
+    // SAFETY: the frames of a thread's chain are running, and the lock keeps them so.
+    let follow = |frame: *mut Frame| unsafe { frame.as_ref() };
+    std::iter::successors(follow(thread.frame.get().cast()), |frame| follow(frame.back))
+        .all(|frame| visit(frame.code(), frame.line()));
+}
+
 /// The `__class__` cell's contents and the first argument, for `super()`.
 pub(crate) fn class_and_receiver() -> PyResult<(Obj, Obj)> {
     let fault = |reason: &str| error!(RuntimeError, "super(): {reason}");

@@ -3,6 +3,9 @@
 //! Invariant: a fatal signal's handler runs once, so a second fault while it reads the damaged
 //! interpreter ends the process. A timeout's report waits for the interpreter lock.
 
+mod report;
+mod requests;
+
 use std::cell::RefCell;
 use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
@@ -11,12 +14,12 @@ use std::time::Duration;
 
 use krait_object::prelude::*;
 use krait_object::state::Thread;
-use krait_vm::current;
+use report::Report;
 
 pub const MODULE: ModuleDef = ModuleDef {
     name: "faulthandler",
     doc: "Reports the Python stack after a crash or a timeout.",
-    init: Ref::add_functions::<Functions>,
+    init: |module| module.add_functions::<Functions>().and_then(|()| module.add_functions::<requests::Requests>()),
 };
 
 const FATAL_SIGNALS: [(i32, &str); 5] = [
@@ -26,9 +29,9 @@ const FATAL_SIGNALS: [(i32, &str); 5] = [
     (libc::SIGABRT, "Aborted"),
     (libc::SIGSEGV, "Segmentation fault"),
 ];
-const MOST_FRAMES: usize = 100;
 
 static REPORT_FD: AtomicI32 = AtomicI32::new(-1);
+static REPORT_MACHINE_STACK: AtomicBool = AtomicBool::new(true);
 static REPORT_ALL_THREADS: AtomicBool = AtomicBool::new(true);
 
 /// The files are held so that their descriptors stay open.
@@ -40,40 +43,57 @@ struct State {
     watchdog: Field<Option<(Sender<()>, Obj)>>,
 }
 
-fn describe(out: &mut String, of: &Thread) {
-    let frames = std::iter::successors(current::frame_of(of, 0), |frame| frame.back());
-    for (depth, frame) in frames.enumerate() {
-        if depth == MOST_FRAMES {
-            return out.push_str("  ...\n");
+fn install(signal: i32, handler: extern "C" fn(i32), flags: i32) -> std::io::Result<libc::sigaction> {
+    // SAFETY: all zeros is a valid `sigaction`, and the handler has the signature that the flags call for.
+    unsafe {
+        let [mut action, mut former]: [libc::sigaction; 2] = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handler as usize, flags | libc::SA_ONSTACK);
+        if libc::sigaction(signal, &action, &mut former) == 0 {
+            Ok(former)
+        } else {
+            Err(std::io::Error::last_os_error())
         }
-        let code = frame.code();
-        _ = writeln!(out, "  File \"{}\", line {} in {}", code.filename.get(), frame.line().unwrap_or(-1), code.name());
     }
 }
 
-fn report(fd: i32, heading: &str, all_threads: bool) {
-    let mut stacks = Vec::new();
-    interpreter().each_thread(|other| {
-        let mut stack = match (std::ptr::eq(other, thread()), all_threads) {
-            (true, false) => "Stack".to_owned(),
-            (true, true) if other.frame.get().is_null() => return,
-            (true, true) => format!("Current thread {:#018x}", other.ident.get()),
-            (false, true) => format!("Thread {:#018x}", other.ident.get()),
-            (false, false) => return,
-        } + " (most recent call first):\n";
-        describe(&mut stack, other);
-        stacks.insert(0, stack);
-    });
-    let text = [heading, &stacks.join("\n")].concat();
-    // SAFETY: the pointer and the length describe the string.
-    unsafe { libc::write(fd, text.as_ptr().cast(), text.len()) };
+fn restore(signal: i32, former: &libc::sigaction) {
+    // SAFETY: this action was in place before.
+    unsafe { libc::sigaction(signal, former, std::ptr::null_mut()) };
+}
+
+/// Gives this thread a stack for handlers, so that an overflow of its own can be reported.
+fn reserve_signal_stack() {
+    const SIZE: usize = 128 << 10;
+    // SAFETY: the memory is never freed, and the other structure is only written.
+    unsafe {
+        let mut current: libc::stack_t = std::mem::zeroed();
+        if libc::sigaltstack(std::ptr::null(), &mut current) == 0 && current.ss_flags & libc::SS_DISABLE != 0 {
+            let stack =
+                libc::stack_t { ss_sp: vec![0_u8; SIZE].leak().as_mut_ptr().cast(), ss_flags: 0, ss_size: SIZE };
+            libc::sigaltstack(&stack, std::ptr::null_mut());
+        }
+    }
 }
 
 extern "C" fn on_fatal_signal(signal: i32) {
     let name = FATAL_SIGNALS.iter().find(|(fatal, _)| *fatal == signal).map_or("", |(_, name)| name);
-    report(REPORT_FD.load(Relaxed), &format!("Fatal Python error: {name}\n\n"), REPORT_ALL_THREADS.load(Relaxed));
+    let report = || Report::new(REPORT_FD.load(Relaxed));
+    _ = write!(report(), "Fatal Python error: {name}\n\n");
+    // SAFETY: asking for the thread's identity has no requirements.
+    report().threads(Some(unsafe { libc::pthread_self() }), REPORT_ALL_THREADS.load(Relaxed));
+    if REPORT_MACHINE_STACK.load(Relaxed) {
+        let mut report = report();
+        _ = report.write_char('\n');
+        report.machine_stack();
+    }
     // SAFETY: the default action is back in place, and ends the process.
     unsafe { libc::raise(signal) };
+}
+
+/// Ends the process with a signal, and leaves no core file.
+fn crash(signal: i32) {
+    // SAFETY: the limit is valid, and raising a signal has no requirements.
+    unsafe { (libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }), libc::raise(signal)) };
 }
 
 /// A file's descriptor, and the file; by default, those of `sys.stderr`.
@@ -84,7 +104,8 @@ fn destination(file: Option<Obj>) -> PyResult<(i32, Obj)> {
         let fd = file.parse()?;
         return if fd < 0 { Err(value_error!("file is not a valid file descriptor")) } else { Ok((fd, file)) };
     }
-    let fd = file.call_method(name!("fileno"), &[])?.parse()?;
+    let fd = file.call_method(name!("fileno"), &[])?.parse().ok().filter(|&fd| fd >= 0);
+    let fd = fd.ok_or_else(|| error!(RuntimeError, "file.fileno() is not a valid file descriptor"))?;
     drop(file.call_method(name!("flush"), &[]));
     Ok((fd, file))
 }
@@ -93,28 +114,53 @@ fn destination(file: Option<Obj>) -> PyResult<(i32, Obj)> {
 impl Functions {
     /// Write the stack of every thread, or of this one.
     fn dump_traceback(#[arg(named, none)] file: Option<Obj>, #[arg(default = true)] all_threads: bool) -> PyResult<()> {
-        destination(file).map(|(fd, _file)| report(fd, "", all_threads))
+        destination(file).map(|(fd, _file)| Report::new(fd).threads(Some(thread().ident.get()), all_threads))
     }
 
-    /// Write the stacks if the process gets SIGSEGV, SIGFPE, SIGABRT, SIGBUS or SIGILL. The C stack is never shown.
+    /// Write the machine stack of this thread.
+    fn dump_c_stack(#[arg(named, none)] file: Option<Obj>) -> PyResult<()> {
+        destination(file).map(|(fd, _file)| Report::new(fd).machine_stack())
+    }
+
+    /// Raise SIGSEGV, to try the handler.
+    fn _sigsegv(#[arg(default = false)] release_gil: bool) {
+        if release_gil { krait_object::state::without_lock(|| crash(libc::SIGSEGV)) } else { crash(libc::SIGSEGV) }
+    }
+
+    /// Raise SIGSEGV, as reading through a null pointer would.
+    fn _read_null() {
+        crash(libc::SIGSEGV);
+    }
+
+    /// Raise SIGABRT, to try the handler.
+    fn _sigabrt() {
+        crash(libc::SIGABRT);
+    }
+
+    /// Raise SIGFPE, to try the handler.
+    fn _sigfpe() {
+        crash(libc::SIGFPE);
+    }
+
+    /// Write the stacks if the process gets SIGSEGV, SIGFPE, SIGABRT, SIGBUS or SIGILL.
     fn enable(
         #[arg(named, none)] file: Option<Obj>,
         #[arg(default = true)] all_threads: bool,
-        #[arg(default = true)] _c_stack: bool,
+        #[arg(default = true)] c_stack: bool,
     ) -> PyResult<()> {
         let ((fd, file), state) = (destination(file)?, interpreter().state::<State>());
         REPORT_FD.store(fd, Relaxed);
         REPORT_ALL_THREADS.store(all_threads, Relaxed);
+        REPORT_MACHINE_STACK.store(c_stack, Relaxed);
         state.crash_file.set(file);
         if !Self::is_enabled() {
-            // SAFETY: all zeros is a valid `sigaction`, and the handler has the signature that these flags call for.
-            state.displaced.borrow_mut().extend(FATAL_SIGNALS.map(|(signal, _)| unsafe {
-                let [mut action, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
-                action.sa_sigaction = on_fatal_signal as extern "C" fn(i32) as usize;
-                action.sa_flags = libc::SA_RESETHAND | libc::SA_NODEFER;
-                libc::sigaction(signal, &action, &mut old);
-                (signal, old)
-            }));
+            reserve_signal_stack();
+            for (signal, _) in FATAL_SIGNALS {
+                state
+                    .displaced
+                    .borrow_mut()
+                    .push((signal, install(signal, on_fatal_signal, libc::SA_RESETHAND | libc::SA_NODEFER)?));
+            }
         }
         Ok(())
     }
@@ -122,10 +168,7 @@ impl Functions {
     /// Undo enable, and return whether it was in force.
     fn disable() -> bool {
         let (state, was_enabled) = (interpreter().state::<State>(), Self::is_enabled());
-        for (signal, old) in state.displaced.take() {
-            // SAFETY: this action was in place before.
-            unsafe { libc::sigaction(signal, &old, std::ptr::null_mut()) };
-        }
+        state.displaced.take().iter().for_each(|(signal, former)| restore(*signal, former));
         state.crash_file.set(none());
         was_enabled
     }
@@ -150,7 +193,11 @@ impl Functions {
         let heading = format!("Timeout ({}:{:02}:{:02}{fraction})!\n", seconds / 3600, seconds / 60 % 60, seconds % 60);
         std::thread::Builder::new().spawn(move || {
             while cancelled.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-                Thread::run(|| report(fd, &heading, true));
+                Thread::run(|| {
+                    let mut report = Report::new(fd);
+                    _ = report.write_str(&heading);
+                    report.threads(None, true);
+                });
                 if exit {
                     // SAFETY: ending the process has no requirements.
                     unsafe { libc::_exit(1) };
