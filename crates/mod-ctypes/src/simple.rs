@@ -61,6 +61,7 @@ fn as_pointer(code: u8, value: &Obj) -> PyResult<Option<Obj>> {
 #[py_methods]
 impl SimpleType {
     fn __init__(class: &Type, args: Args<'_>) -> PyResult<()> {
+        Type::class().slots().init().map_or(Ok(none()), |init| init(class.as_obj(), args))?;
         CType::check_fresh(class)?;
         let code = class.as_obj().find_attr(name!("_type_"))?;
         let code = code.ok_or_else(|| error!(AttributeError, "class must define a '_type_' attribute"))?;

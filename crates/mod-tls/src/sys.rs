@@ -35,6 +35,7 @@ unsafe extern "C" {
     pub fn SSL_get_ciphers(ssl: *const SSL) -> *mut stack_st_SSL_CIPHER;
     pub fn SSL_get_client_ciphers(ssl: *const SSL) -> *mut stack_st_SSL_CIPHER;
     pub fn SSL_get1_session(ssl: *mut SSL) -> *mut SSL_SESSION;
+    pub fn SSL_set_session_id_context(ssl: *mut SSL, id: *const u8, length: c_uint) -> c_int;
     pub fn SSL_set_shutdown(ssl: *mut SSL, mode: c_int);
     pub fn SSL_set_msg_callback(ssl: *mut SSL, callback: Option<MessageCallback>);
     pub fn SSL_set_post_handshake_auth(ssl: *mut SSL, on: c_int);

@@ -35,6 +35,7 @@ build_time_vars: dict[str, str | int] = {
     "MULTIARCH": _multiarch,
     "OPT": "-O2 -DNDEBUG",
     "PLATLIBDIR": sys.platlibdir,
+    "PY_SSL_DEFAULT_CIPHERS": 1,
     "Py_DEBUG": 0,
     "Py_ENABLE_SHARED": 0,
     "Py_GIL_DISABLED": 0,

@@ -30,6 +30,11 @@ pub unsafe extern "C" fn on_server_name(ssl: *mut SSL, alert: *mut c_int, _: *mu
         unsafe { (connection_of(ssl), text(SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name)), &mut *alert) };
     let context = connection.context.get();
     let Some(callback) = context.sni_callback.get() else { return SSL_TLSEXT_ERR_OK };
+    let face = Connection::public_face(&connection);
+    if face.is_none() {
+        *alert = INTERNAL_ERROR;
+        return SSL_TLSEXT_ERR_ALERT_FATAL;
+    }
     let report = |error, code| {
         interpreter().report_unraisable(
             error,
@@ -38,7 +43,7 @@ pub unsafe extern "C" fn on_server_name(ssl: *mut SSL, alert: *mut c_int, _: *mu
         );
         code
     };
-    *alert = match callback.call(&[Connection::public_face(&connection), name.into_obj(), context.into()]) {
+    *alert = match callback.call(&[face, name.into_obj(), context.into()]) {
         Ok(answer) if answer.is_none() => return SSL_TLSEXT_ERR_OK,
         Ok(answer) => answer.parse().unwrap_or_else(|error| report(error, INTERNAL_ERROR)),
         Err(error) => report(error, HANDSHAKE_FAILURE),

@@ -71,6 +71,14 @@ impl Connection {
         owner: Option<&Obj>,
         session: Option<&Obj>,
     ) -> PyResult<Ref<Self>> {
+        if is_server && (hostname.is_some() || session.is_some()) {
+            let name = if hostname.is_some() { "server_hostname" } else { "session" };
+            return Err(value_error!("{name} can only be specified in client mode"));
+        }
+        // Without a name to check, any trusted certificate would be accepted.
+        if !is_server && context.checks_hostname.get() && hostname.is_none() {
+            return Err(value_error!("check_hostname requires server_hostname"));
+        }
         if context.protocol == if is_server { TLS_CLIENT } else { TLS_SERVER } {
             let (side, other) = if is_server { ("server", "CLIENT") } else { ("client", "SERVER") };
             return Err(errors::with_message(&format!(
@@ -104,7 +112,12 @@ impl Connection {
                 (true, mode) if mode & SSL_VERIFY_PEER != 0 => SSL_set_verify(ssl, mode | VERIFY_POST_HANDSHAKE, None),
                 _ => {}
             }
-            if is_server { SSL_set_accept_state(ssl) } else { SSL_set_connect_state(ssl) }
+            if is_server {
+                SSL_set_accept_state(ssl);
+                check(SSL_set_session_id_context(ssl, c"Python".as_ptr().cast(), 7))?;
+            } else {
+                SSL_set_connect_state(ssl);
+            }
         }
         this.watch_messages();
         this.hostname.as_ref().map_or(Ok(()), |name| this.expect_host(name.as_str()?, context))?;
@@ -246,6 +259,10 @@ unsafe fn chain(stack: *mut stack_st_X509) -> Option<Vec<Ref<Certificate>>> {
 
 #[py_methods]
 impl Connection {
+    fn __delattr__(this: &Obj, name: &Obj) -> PyResult<()> {
+        super::delete_attribute(this, name.attribute_name()?)
+    }
+
     /// Perform the handshake.
     fn do_handshake(&self) -> PyResult<()> {
         // SAFETY: the connection is valid.

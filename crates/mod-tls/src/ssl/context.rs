@@ -154,12 +154,11 @@ impl Context {
             _ => return Err(value_error!("invalid or unsupported protocol version {protocol}")),
         };
         openssl_sys::init();
-        // SAFETY: the context is new, and copies the strings.
+        // SAFETY: the context is new, and copies the string.
         let context = unsafe {
             let context = Owned::new(SSL_CTX_new(TLS_method()), SSL_CTX_free).ok_or_else(errors::latest)?;
             SSL_CTX_set_options(context.get(), DEFAULT_OPTIONS);
             check(SSL_CTX_set_cipher_list(context.get(), DEFAULT_CIPHERS.as_ptr()))?;
-            check(SSL_CTX_set_session_id_context(context.get(), c"Python".as_ptr().cast(), 7))?;
             context
         };
         let (checks_hostname, host_flags, post_handshake_auth, protocols, key_log, key_log_path) = Default::default();
@@ -185,6 +184,10 @@ impl Context {
         own.set_host_flags(X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
         own.set_check_hostname(protocol == TLS_CLIENT)?;
         Ref::new_of(class, own)
+    }
+
+    fn __delattr__(this: &Obj, name: &Obj) -> PyResult<()> {
+        super::delete_attribute(this, name.attribute_name()?)
     }
 
     fn _wrap_socket(
@@ -442,7 +445,8 @@ impl Context {
     }
 
     #[py(setter)]
-    fn set_options(&self, value: u64) -> PyResult<()> {
+    fn set_options(&self, value: &Obj) -> PyResult<()> {
+        let value = if value.to_clamped()? < 0 { Err(value_error!("Cannot convert negative int")) } else { value.parse::<u64>() }?;
         if value & !self.options() & VERSION_OPTIONS != 0 {
             deprecated("ssl.OP_NO_SSL*/ssl.OP_NO_TLS* options are deprecated")?;
         }

@@ -16,7 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use krait_object::prelude::*;
-use krait_object::types::Buffer;
+use krait_object::types::{Buffer, GetSetDescriptor};
 
 use crate::sys::*;
 
@@ -91,6 +91,14 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
 fn system_store() -> [Option<PathBuf>; 2] {
     let found = openssl_probe::probe();
     [found.cert_file, found.cert_dir.into_iter().next()]
+}
+
+/// Settings can be changed, but not removed.
+fn delete_attribute(object: &Obj, name: &Ref<Str>) -> PyResult<()> {
+    if object.class().lookup(name).is_some_and(|attribute| attribute.is_a::<GetSetDescriptor>()) {
+        return Err(error!(AttributeError, "attribute '{name}' cannot be deleted"));
+    }
+    object.generic_set_attr(name, None)
 }
 
 /// A path that OpenSSL can open.
