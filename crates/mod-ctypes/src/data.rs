@@ -198,7 +198,11 @@ impl CData {
                 Some((data.keeper().kept.get(), value).into_obj())
             }
             _ => {
-                return Err(type_error!("incompatible types, {} instance instead of {} instance", names().1, names().0));
+                return Err(type_error!(
+                    "incompatible types, {} instance instead of {} instance",
+                    names().1,
+                    names().0
+                ));
             }
         };
         self.keep(index, kept)

@@ -446,7 +446,11 @@ impl Context {
 
     #[py(setter)]
     fn set_options(&self, value: &Obj) -> PyResult<()> {
-        let value = if value.to_clamped()? < 0 { Err(value_error!("Cannot convert negative int")) } else { value.parse::<u64>() }?;
+        let value = if value.to_clamped()? < 0 {
+            Err(value_error!("Cannot convert negative int"))
+        } else {
+            value.parse::<u64>()
+        }?;
         if value & !self.options() & VERSION_OPTIONS != 0 {
             deprecated("ssl.OP_NO_SSL*/ssl.OP_NO_TLS* options are deprecated")?;
         }

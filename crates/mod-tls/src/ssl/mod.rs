@@ -16,7 +16,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use krait_object::prelude::*;
-use krait_object::types::{Buffer, GetSetDescriptor};
+use krait_object::types::Buffer;
+use krait_object::types::descriptors::GetSetDescriptor;
 
 use crate::sys::*;
 
