@@ -28,13 +28,15 @@ const READ: &str = "import json; print(open(json.__file__).read() == json.__load
 #[test]
 fn importing_writes_nothing() {
     let home = scratch("importing");
-    let source = "import json, os, site, sys, sysconfig
+    let source = "import json, os, site, sys
 folder = os.path.dirname(os.__file__)
-print(folder, folder in sys.path, folder == sysconfig.get_path('stdlib'), os.__cached__.removeprefix(folder))";
+print(folder, folder in sys.path, os.__cached__.removeprefix(folder))";
     let output = printed(start(&home, &home, source));
     assert!(output.starts_with(home.join(".cache/krait").to_str().unwrap()), "{output}");
-    assert!(output.ends_with(" True True /__pycache__/os.krait-314.pyc\n"), "{output}");
+    assert!(output.ends_with(" True /__pycache__/os.krait-314.pyc\n"), "{output}");
     assert_eq!(home.read_dir().unwrap().count(), 0);
+    let source = "import os, sysconfig; print(os.path.samefile(sysconfig.get_path('stdlib') + '/os.py', os.__file__))";
+    assert_eq!(printed(start(&home, &home, source)), "True\n");
 }
 
 #[test]

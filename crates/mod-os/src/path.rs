@@ -88,6 +88,13 @@ impl Target {
         Self::Path(Path { object: ".".into_obj(), text: c".".into() })
     }
 
+    pub fn to_obj(&self) -> Obj {
+        match self {
+            Self::Path(path) => path.object.clone(),
+            Self::Open(fd) => fd.into_obj(),
+        }
+    }
+
     /// Makes one of two blocking calls, whose errors name the target.
     pub fn call(
         &self,
@@ -133,6 +140,13 @@ impl FromArg<'_> for At {
             true => descriptor_number(value).map(Self),
             false => Err(type_error!("argument should be integer or None, not {}", value.class().name())),
         }
+    }
+}
+
+impl At {
+    /// The descriptor as audit events give it.
+    pub fn for_audit(dir_fd: Option<Self>) -> i32 {
+        dir_fd.map_or(-1, |at| at.0)
     }
 }
 

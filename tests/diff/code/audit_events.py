@@ -1,5 +1,6 @@
 # Audit hooks see the common operations, and can stop them.
 import marshal
+import os
 import pickle
 import sys
 
@@ -33,3 +34,9 @@ show("marshal.loads", lambda: marshal.loads(b"N"))
 show("pickle.find_class", lambda: pickle.loads(b"cbuiltins\nint\n."))
 show("sys.addaudithook", lambda: sys.addaudithook(print))
 show("own", lambda: sys.audit("own", 1, 2))
+show("open", lambda: os.open("forbidden", os.O_RDONLY), 2)
+show("os.listdir", lambda: os.listdir("missing"))
+show("os.remove", lambda: os.remove("missing"))
+show("os.rename", lambda: os.rename("missing", "other"))
+show("os.mkdir", lambda: os.mkdir("missing/inner", 0o700))
+show("os.system", lambda: os.system("true"))

@@ -50,6 +50,7 @@ impl Descriptors {
         #[arg(default = 511)] mode: i32,
         #[arg(keyword, none)] dir_fd: Option<At>,
     ) -> PyResult<i32> {
+        interpreter().audit("open", || (&path.object, (), flags))?;
         path.call(|path| sys::open(at(dir_fd), path, flags, mode as u32))
     }
 

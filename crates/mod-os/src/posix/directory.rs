@@ -230,6 +230,7 @@ impl Scan {
 impl Directories {
     /// The names in a directory, in no particular order.
     fn listdir(#[arg(named, none)] path: Option<Target>) -> PyResult<Vec<Obj>> {
+        interpreter().audit("os.listdir", || Tuple::new([path.as_ref().map_or_else(none, Target::to_obj)]))?;
         let (mut stream, mut names) = (Stream::open(path)?, Vec::new());
         while let Some(entry) = stream.next().map_err(|error| os_error(&error, Some(&stream.label), None))? {
             names.push(name_like(&stream.label, entry.name.to_bytes()));
@@ -239,6 +240,7 @@ impl Directories {
 
     /// An iterator of the DirEntry objects of a directory.
     fn scandir(#[arg(named, none)] path: Option<Target>) -> PyResult<Ref<Scan>> {
+        interpreter().audit("os.scandir", || Tuple::new([path.as_ref().map_or_else(none, Target::to_obj)]))?;
         Ok(Ref::new(Scan { stream: RefCell::new(Some(Stream::open(path)?)) }))
     }
 }

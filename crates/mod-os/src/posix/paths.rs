@@ -63,6 +63,7 @@ impl Paths {
 
     /// Change the working directory.
     fn chdir(#[arg(named)] path: Target) -> PyResult<()> {
+        interpreter().audit("os.chdir", || Tuple::new([path.to_obj()]))?;
         path.call(|path| sys::chdir(path.into()), |fd| sys::fchdir(fd)).map(drop)
     }
 
@@ -77,6 +78,7 @@ impl Paths {
         #[arg(default = 511)] mode: i32,
         #[arg(keyword, none)] dir_fd: Option<At>,
     ) -> PyResult<()> {
+        interpreter().audit("os.mkdir", || (&path.object, mode, At::for_audit(dir_fd)))?;
         path.call(|path| sys::mkdirat(at(dir_fd), path.into(), mode as u32)).map(drop)
     }
 
@@ -102,11 +104,13 @@ impl Paths {
 
     /// Remove an empty directory.
     fn rmdir(#[arg(named)] path: Path, #[arg(keyword, none)] dir_fd: Option<At>) -> PyResult<()> {
+        interpreter().audit("os.rmdir", || (&path.object, At::for_audit(dir_fd)))?;
         path.call(|path| sys::unlinkat(at(dir_fd), path.into(), libc::AT_REMOVEDIR)).map(drop)
     }
 
     /// Remove a file.
     fn unlink(#[arg(named)] path: Path, #[arg(keyword, none)] dir_fd: Option<At>) -> PyResult<()> {
+        interpreter().audit("os.remove", || (&path.object, At::for_audit(dir_fd)))?;
         path.call(|path| sys::unlinkat(at(dir_fd), path.into(), 0)).map(drop)
     }
 
@@ -122,6 +126,8 @@ impl Paths {
         #[arg(keyword, none)] src_dir_fd: Option<At>,
         #[arg(none)] dst_dir_fd: Option<At>,
     ) -> PyResult<()> {
+        interpreter()
+            .audit("os.rename", || (&src.object, &dst.object, At::for_audit(src_dir_fd), At::for_audit(dst_dir_fd)))?;
         src.call_with(&dst, |src, dst| sys::renameat(at(src_dir_fd), src.into(), at(dst_dir_fd), dst.into()))
     }
 

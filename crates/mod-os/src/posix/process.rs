@@ -163,6 +163,7 @@ impl Processes {
     /// Run a shell command, and return its wait status.
     fn system(#[arg(named)] command: &Obj) -> PyResult<i32> {
         let command = c_string(command)?;
+        interpreter().audit("os.system", || Tuple::new([Bytes::new(command.as_bytes()).into()]))?;
         Ok(krait_object::state::without_lock(|| sys::system(command.as_c_str().into())))
     }
 

@@ -87,14 +87,14 @@ macro_rules! struct_sequence {
             }
 
             $(
-                #[py(getter)]
+                #[py(member)]
                 fn $field(&self) -> Obj {
                     self.0[const { Self::SHAPE.position(stringify!($field)) }].clone()
                 }
             )*
 
             $($(
-                #[py(getter)]
+                #[py(member)]
                 fn $hidden(&self) -> Obj {
                     self.1.fields(&self.0)[const { Self::SHAPE.position(stringify!($hidden)) }].clone()
                 }
