@@ -206,7 +206,8 @@ impl FloatMethods {
     /// Convert a real number; unlike the constructor, this refuses text.
     #[py(classmethod)]
     fn from_number(class: &Type, number: &Obj) -> PyResult<Obj> {
-        as_instance_of::<Float>(class, exact(number)?)
+        let value = if number.exact_float().is_some() { number.clone() } else { Obj::float(number.to_f64()?) };
+        as_instance_of::<Float>(class, value)
     }
 
     /// The float itself, which is its own complex conjugate.
