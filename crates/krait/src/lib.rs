@@ -2,6 +2,7 @@
 
 pub mod checked;
 mod command_line;
+mod locale;
 mod locations;
 mod program;
 pub mod reserve;
@@ -9,6 +10,7 @@ mod shutdown;
 mod startup;
 
 use std::ffi::OsString;
+use std::io::Write;
 
 use command_line::{Config, Parsed};
 use krait_object::PyResult;
@@ -18,12 +20,17 @@ use krait_object::state::Thread;
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let config = match Config::parse(arguments) {
         Ok(Parsed::Run(config)) => config,
-        Ok(Parsed::Print(text)) => {
-            println!("{text}");
-            return 0;
+        Ok(Parsed::Print(text)) => return u8::from(std::io::stdout().write_all(text.as_bytes()).is_err()),
+        Ok(Parsed::Refuse(complaint)) => {
+            eprintln!("Fatal Python error: {complaint}");
+            return 1;
         }
         Err(error) => {
-            eprintln!("{error}\n{}\nTry `krait -h' for more information.", command_line::USAGE);
+            eprintln!(
+                "{}\n{}\nTry `krait -h' for more information.",
+                command_line::describe(&error),
+                command_line::USAGE
+            );
             return 2;
         }
     };

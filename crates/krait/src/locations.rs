@@ -38,14 +38,43 @@ fn library_folder(prefix: &Path) -> PathBuf {
     library
 }
 
+/// The interpreter that made a venv. Its executable links to that, or else is a copy and its settings name it.
+fn base_executable(environment: &Path, real: &Path) -> Option<PathBuf> {
+    if !real.starts_with(environment.canonicalize().ok()?) {
+        return None;
+    }
+    let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
+    let setting = |key: &str| {
+        settings
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .find(|pair| pair.0.trim() == key)
+            .map(|pair| Path::new(pair.1.trim()))
+    };
+    let home = setting("home")?;
+    let named = [real.file_name()?, OsStr::new("krait"), OsStr::new("python3")].map(|name| home.join(name));
+    named.into_iter().chain(setting("executable").map(Into::into)).find(|path| path.is_file())
+}
+
 pub fn fill(sys: &Ref<Module>, config: &Config) -> PyResult<()> {
-    let real = std::env::current_exe()?;
-    let (executable, base) = (executable(config).unwrap_or_else(|| real.clone()), prefix_of(&real));
-    let environment = Some(prefix_of(&executable)).filter(|prefix| prefix.join("pyvenv.cfg").exists());
+    let named = executable(config);
+    // Without /proc, the command's name is all there is to go by.
+    let real = std::env::current_exe().ok().or_else(|| named.as_ref()?.canonicalize().ok()).unwrap_or_default();
+    let executable = named.unwrap_or_else(|| real.clone());
+    let home = config.variable("PYTHONHOME").map(|home| std::env::split_paths(&home).collect::<Vec<_>>());
+    let environment =
+        executable.ancestors().skip(1).take(2).find(|prefix| home.is_none() && prefix.join("pyvenv.cfg").exists());
+    let original = environment.and_then(|environment| base_executable(environment, &real)).unwrap_or(real);
+    let base = prefix_of(&original);
     sys.set("executable", text(&executable))?;
-    sys.set("_base_executable", text(if environment.is_some() { &real } else { &executable }))?;
-    ["base_prefix", "base_exec_prefix"].into_iter().try_for_each(|name| sys.set(name, text(base)))?;
-    ["prefix", "exec_prefix"].into_iter().try_for_each(|name| sys.set(name, text(environment.unwrap_or(base))))?;
+    sys.set("_base_executable", text(if environment.is_some() { &original } else { &executable }))?;
+    let chosen = [home.as_ref().and_then(|home| home.first()), home.as_ref().and_then(|home| home.last())];
+    for (name, chosen) in ["prefix", "exec_prefix"].into_iter().zip(chosen) {
+        let prefix = chosen.map_or(base, PathBuf::as_path);
+        sys.set(&format!("base_{name}"), text(prefix))?;
+        sys.set(name, text(environment.unwrap_or(prefix)))?;
+    }
+    config.variable("PYTHONPLATLIBDIR").map_or(Ok(()), |name| sys.set("platlibdir", text(name)))?;
     sys.set("_home", ())?;
     let library = library_folder(base);
     sys.set("_stdlib_dir", text(&library))?;

@@ -45,6 +45,9 @@ fn run_module(name: Obj, sets_argv: bool) -> PyResult<()> {
 
 fn run_command(command: &OsStr) -> PyResult<()> {
     let (mut source, filename) = (text(command), name!("<string>"));
+    if command.to_str().is_none() {
+        sys::write_error("Unable to decode the command from the command line:\n");
+    }
     if command
         .to_string_lossy()
         .lines()
@@ -122,7 +125,7 @@ fn run_file(path: &Path, config: &Config, extends_path: bool) -> PyResult<()> {
 }
 
 fn prompt() -> PyResult<()> {
-    interpreter().import_from("_prompt", name!("interact"))?.call1(main_namespace()?.as_obj()).map(drop)
+    interpreter().import_from("_prompt", name!("interact"))?.call(&[]).map(drop)
 }
 
 fn greet(config: &Config) -> PyResult<()> {
@@ -131,7 +134,15 @@ fn greet(config: &Config) -> PyResult<()> {
         sys::write_error(&format!("Python {} on {}\n{advice}\n", sys::version(), std::env::consts::OS));
     }
     let Some(path) = config.variable("PYTHONSTARTUP") else { return Ok(()) };
-    execute(&compile_source(Bytes::new(&std::fs::read(&path)?).as_obj(), text(&path).parse()?, Mode::Exec)?)
+    let contents = std::fs::read(&path).map_err(|error| {
+        sys::write_error("Could not open PYTHONSTARTUP\n");
+        krait_object::types::exception::os_error(&error, Some(&text(&path)), None)
+    })?;
+    let outcome = run_source(&contents, text(&path), None);
+    [name!("__file__"), name!("__cached__")]
+        .into_iter()
+        .try_for_each(|name| main_namespace()?.remove(name.as_obj()).map(drop))?;
+    outcome
 }
 
 /// Reports an uncaught exception.
@@ -174,6 +185,13 @@ pub fn run(config: &Config) -> Ending {
             run_source(&contents, "<stdin>".into_obj(), None)
         }),
     };
-    let first = ending(result);
-    if only_prompt || (config.level('i', "PYTHONINSPECT") > 0 && is_interactive()) { ending(prompt()) } else { first }
+    // The program may have set the variable itself.
+    let inspects = config.level('i', "PYTHONINSPECT") > 0 && config.program != Program::Input && is_interactive();
+    match result {
+        Err(exit) if inspects && exit.matches(&exc::SystemExit) => drop(sys::print_error(&exit)),
+        Err(exit) if exit.matches(&exc::SystemExit) => return ending(Err(exit)),
+        _ if inspects || only_prompt => _ = ending(result),
+        _ => return ending(result),
+    }
+    ending(prompt())
 }

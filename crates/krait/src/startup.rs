@@ -1,6 +1,5 @@
 //! Brings an interpreter up: builtins, `sys`, importlib, the standard streams, `__main__` and `site`.
 
-use std::ffi::CStr;
 use std::hash::{BuildHasher, RandomState};
 
 use krait_mod_sys::{imp, signal, sys};
@@ -9,6 +8,7 @@ use krait_object::state::{Interpreter, Services};
 use krait_vm::language::import::{Importlib, import_module};
 
 use crate::command_line::Config;
+use crate::locale::Locale;
 use crate::locations::{self, text};
 use crate::reserve;
 
@@ -35,7 +35,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
 ];
 
 pub fn start(config: &Config) -> PyResult<()> {
-    let fixed_seed = config.variable("PYTHONHASHSEED").and_then(|seed| seed.to_str()?.parse().ok());
+    let fixed_seed = config.settings.hash_seed;
     krait_object::types::seed_hashes(fixed_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
     reserve::refill();
     krait_vm::install();
@@ -55,11 +55,16 @@ pub fn start(config: &Config) -> PyResult<()> {
     interpreter().modules.set_str("builtins", &builtins)?;
     fill_builtins(&builtins, config)?;
     sys::fill(&sys)?;
-    let encoding = locale_encoding(config);
-    fill_settings(&sys, config, encoding.is_none(), fixed_seed != Some(0))?;
+    let locale = Locale::adopt(config);
+    fill_settings(&sys, config, locale.encoding.is_none(), fixed_seed != Some(0))?;
     locations::fill(&sys, config)?;
+    if config.level('v', "PYTHONVERBOSE") > 0 {
+        // importlib reports its first imports before the real streams, which may need a codec, can be opened.
+        sys.set("stderr", krait_mod_io::standard_stream(2, "<stderr>", "utf-8", "backslashreplace", true)?)?;
+    }
     let importlib = load_importlib(&sys)?;
-    open_standard_streams(&sys, config, encoding.as_deref())?;
+    locale.open_standard_streams(&sys, config)?;
+    start_tools(config)?;
     signal::install_defaults()?;
     let main = Module::new(name!("__main__").to_obj())?;
     main.set("__loader__", importlib.get_attr(name!("BuiltinImporter"))?)?;
@@ -87,17 +92,6 @@ fn fill_builtins(builtins: &Ref<Module>, config: &Config) -> PyResult<()> {
     interpreter().original_builtins.update_from(&builtins.dict())
 }
 
-/// Adopts the user's locale, and returns its encoding; `None` means UTF-8 mode, as in the C locale.
-fn locale_encoding(config: &Config) -> Option<String> {
-    // SAFETY: no other thread uses the locale yet, and the C strings are copied before the next call.
-    let (is_plain, encoding) = unsafe {
-        let locale = libc::setlocale(libc::LC_CTYPE, c"".as_ptr());
-        let is_plain = locale.is_null() || [c"C", c"POSIX"].contains(&CStr::from_ptr(locale));
-        (is_plain, CStr::from_ptr(libc::nl_langinfo(libc::CODESET)).to_string_lossy().to_lowercase())
-    };
-    (!config.extended("utf8", "PYTHONUTF8").map_or(is_plain, |value| value != "0")).then_some(encoding)
-}
-
 fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_hashes: bool) -> PyResult<()> {
     let (developing, no_bytecode) =
         (config.extended("dev", "PYTHONDEVMODE").is_some(), config.level('B', "PYTHONDONTWRITEBYTECODE").min(1));
@@ -105,12 +99,11 @@ fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_has
         .state::<krait_vm::NoDebugRanges>()
         .0
         .set(config.extended("no_debug_ranges", "PYTHONNODEBUGRANGES").is_some());
-    if let Some(digits) = config.extended("int_max_str_digits", "PYTHONINTMAXSTRDIGITS") {
-        sys.as_obj()
-            .call_method(name!("set_int_max_str_digits"), &[Int::class().as_obj().call1(&digits.into_obj())?])?;
-    }
+    let settings = &config.settings;
+    settings.int_max_str_digits.into_iter().for_each(|digits| interpreter().int_max_str_digits.set(digits as _));
+    interpreter().state::<krait_mod_os::ProcessorCount>().0.set(settings.cpu_count);
     let flags = [
-        config.level('d', "PYTHONDEBUG").into_obj(),
+        config.level('d', "PYTHONDEBUG").min(1).into_obj(),
         config.level('i', "PYTHONINSPECT").into_obj(),
         config.count('i').into_obj(),
         config.level('O', "PYTHONOPTIMIZE").into_obj(),
@@ -128,13 +121,13 @@ fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_has
         Obj::int(config.extended("warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some().into()),
         (config.level('P', "PYTHONSAFEPATH") > 0).into_obj(),
         interpreter().int_max_str_digits.get().into_obj(),
-        none(),
-        Obj::int(0),
-        Obj::int(0),
+        Obj::int(settings.keeps_lock.unwrap_or(true).into()),
+        Obj::int(settings.threads_inherit_context.into()),
+        Obj::int(settings.context_aware_warnings.into()),
     ];
     sys.set("flags", sys::Flags::new(flags)?)?;
     sys.set("dont_write_bytecode", no_bytecode > 0)?;
-    sys.set("pycache_prefix", config.extended("pycache_prefix", "PYTHONPYCACHEPREFIX"))?;
+    sys.set("pycache_prefix", config.extended_path("pycache_prefix", "PYTHONPYCACHEPREFIX"))?;
     sys.set("argv", config.arguments.iter().map(text).collect::<Vec<_>>())?;
     sys.set("orig_argv", config.original_arguments.iter().map(text).collect::<Vec<_>>())?;
     let from_variable = config.variable("PYTHONWARNINGS").unwrap_or_default().to_string_lossy().into_owned();
@@ -144,7 +137,11 @@ fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_has
         .into_iter()
         .chain(from_variable.split(','))
         .chain(config.warning_options.iter().map(String::as_str));
-    sys.set("warnoptions", filters.chain(of_bytes).filter(|filter| !filter.is_empty()).collect::<Vec<_>>())?;
+    let mut distinct = Vec::new();
+    for filter in filters.chain(of_bytes).filter(|filter| !filter.is_empty()) {
+        distinct.extend((!distinct.contains(&filter)).then_some(filter));
+    }
+    sys.set("warnoptions", distinct)?;
     let options = Dict::new();
     for option in &config.extended_options {
         option
@@ -154,24 +151,18 @@ fn fill_settings(sys: &Ref<Module>, config: &Config, utf8_mode: bool, random_has
     sys.set("_xoptions", options)
 }
 
-fn open_standard_streams(sys: &Ref<Module>, config: &Config, locale_encoding: Option<&str>) -> PyResult<()> {
-    let chosen = config.variable("PYTHONIOENCODING").unwrap_or_default().to_string_lossy().into_owned();
-    let (encoding, errors) = chosen.split_once(':').unwrap_or((&chosen, ""));
-    // As in CPython, bytes pass through unchanged in the locales that say nothing about the user's text.
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let lenient = encoding.is_empty()
-        && (locale_encoding.is_none()
-            || locale.is_none_or(|locale| matches!(locale.split('.').next(), Some("C" | "POSIX"))));
-    let errors =
-        Some(errors).filter(|errors| !errors.is_empty()).unwrap_or(if lenient { "surrogateescape" } else { "strict" });
-    let encoding = Some(encoding).filter(|encoding| !encoding.is_empty()).or(locale_encoding).unwrap_or("utf-8");
-    let unbuffered = config.level('u', "PYTHONUNBUFFERED") > 0;
-    for (descriptor, name, errors) in [(0, "stdin", errors), (1, "stdout", errors), (2, "stderr", "backslashreplace")] {
-        let stream = krait_mod_io::standard_stream(descriptor, &format!("<{name}>"), encoding, errors, unbuffered)?;
-        sys.set(name, &stream)?;
-        sys.set(&format!("__{name}__"), stream)?;
+/// Turns on what watches the program: the fault handler, and the checks and timing of imports.
+fn start_tools(config: &Config) -> PyResult<()> {
+    let is_asked = |option, variable| config.extended(option, variable).is_some();
+    if is_asked("faulthandler", "PYTHONFAULTHANDLER") || is_asked("dev", "PYTHONDEVMODE") {
+        // Without a standard error there is nowhere to report to.
+        drop(interpreter().import_from("faulthandler", name!("enable"))?.call(&[]));
+    }
+    if let Some(mode) = &config.hash_checking {
+        interpreter().import("_imp")?.set_attr(name!("check_hash_based_pycs"), &mode.as_str().into_obj())?;
+    }
+    if config.settings.import_time > 0 {
+        interpreter().import_from("_import_time", name!("start"))?.call1(&config.settings.import_time.into_obj())?;
     }
     Ok(())
 }

@@ -105,7 +105,7 @@ impl Future {
     pub fn discard_waiter(&self, waiter: &Obj) -> PyResult<()> {
         match self.waiters.get() {
             Some(set) if self.has_many_waiters.get() => {
-                drop(set.parse::<&Set>()?.discard_hashed(waiter, waiter.hash()?)?)
+                set.parse::<&Set>()?.discard_hashed(waiter, waiter.hash()?)?;
             }
             Some(only) if only.is(waiter) => self.waiters.set(None),
             _ => {}

@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
+use krait_mod_runtime::process_generation;
 use krait_object::memory::weak::WeakLink;
 use krait_object::prelude::*;
 use krait_object::types::Set;
@@ -54,6 +55,8 @@ pub fn unregister(entry: &Entry) {
 struct Running {
     event_loop: Field<Option<Obj>>,
     task: Field<Option<Obj>>,
+    /// The process in which the loop was set. The child of a fork does not inherit the task.
+    generation: Cell<u32>,
 }
 
 /// The threads that have run a loop, so that another can ask for their tasks.
@@ -94,6 +97,9 @@ impl Functions {
     /// Record this thread's running loop, or with None that it has none.
     fn _set_running_loop(#[arg(name = "loop")] event_loop: Obj) {
         let running = thread().state::<Running>();
+        if running.generation.replace(process_generation()) != process_generation() {
+            running.task.set(None);
+        }
         running.event_loop.set(Some(event_loop).filter(|event_loop| !event_loop.is_none()));
         let (mut runners, own) = (interpreter().state::<Runners>().0.borrow_mut(), Rc::downgrade(&running));
         runners.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&own));

@@ -22,6 +22,7 @@ mod time;
 mod users;
 
 use krait_object::prelude::*;
+pub use posix::ProcessorCount;
 
 pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "posix", doc: "The system calls behind the os module.", init: posix::init },

@@ -91,6 +91,16 @@ fn inspect(garbage: &[Obj]) -> bool {
         && garbage.iter().all(|object| state().garbage.push(object.clone()).is_ok())
 }
 
+/// Whether an object is a running generator or coroutine, whose variables then count as the thread's, like a function's.
+fn is_executing(object: &Obj) -> bool {
+    let flag = match object.class() {
+        class if class.is_exactly::<krait_vm::Generator>() => name!("gi_running"),
+        class if class.is_exactly::<krait_vm::Coroutine>() => name!("cr_running"),
+        _ => return false,
+    };
+    object.get_attr(flag).is_ok_and(|running| running.as_bool() == Some(true))
+}
+
 #[py_functions]
 impl Functions {
     /// Turns automatic collection on.
@@ -171,7 +181,7 @@ impl Functions {
         referrers.retain(|candidate| {
             let mut refers = false;
             trace_object(candidate, &mut |referent| refers |= objs.iter().any(|object| object.is(referent)));
-            refers
+            refers && !is_executing(candidate)
         });
         referrers
     }

@@ -162,8 +162,9 @@ impl Imp {
         interpreter().state::<ExamplesAreHidden>().0.set(choice < 0);
     }
 
-    fn extension_suffixes() -> Vec<Obj> {
-        Vec::new()
+    /// The endings of extension modules. They are found, so that importing one can say why it fails.
+    fn extension_suffixes() -> Vec<String> {
+        vec![format!(".cpython-314-{}-linux-gnu.so", std::env::consts::ARCH), ".abi3.so".into(), ".so".into()]
     }
 
     fn create_dynamic(spec: &Obj, _file: Option<&Obj>) -> PyResult<()> {
@@ -172,11 +173,14 @@ impl Imp {
                 return Err(value_error!("embedded null character"));
             }
         }
-        Err(error!(
-            ImportError,
-            "cannot import {}: krait does not load extension modules",
-            spec.get_attr(name!("name"))?.repr()?
-        ))
+        let (name, path) = (spec.get_attr(name!("name"))?, spec.get_attr(name!("origin"))?);
+        let message =
+            format!("cannot import {}: krait does not load compiled extension modules ({})", name.repr()?, path.str()?);
+        Err(exc::ImportError
+            .class()
+            .as_obj()
+            .call_with_keywords(&[message.into_obj()], &[("name", name), ("path", path)])?
+            .parse()?)
     }
 
     fn exec_dynamic(module: &Obj) -> PyResult<i32> {

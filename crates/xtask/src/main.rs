@@ -5,6 +5,7 @@
 
 mod bench;
 mod conformance;
+mod dist;
 mod layout;
 mod process;
 mod random;
@@ -32,6 +33,10 @@ cargo xtask conformance --tests FOLDER [--krait PATH] [--timeout SECONDS] [NAME.
     --timeout SECONDS    for one module (default 400)
     NAME...              groups or modules (default: frames language)
 
+cargo xtask dist [--krait PATH]
+    Build a release, and pack it with the manual and the licences in target/dist/krait-VERSION-MACHINE.tar.gz.
+    --krait PATH         pack this binary instead of building target/release/krait
+
 cargo xtask layout
     Rewrite crates/krait/layout.ld from runs of target/release/krait. Needs valgrind.
 
@@ -52,6 +57,7 @@ fn main() -> Result<()> {
     match arguments.subcommand()?.as_deref() {
         Some("bench") => bench::run(arguments),
         Some("conformance") => conformance::run(arguments),
+        Some("dist") => dist::run(arguments),
         Some("layout") => layout::run(),
         Some("random") => random::run(arguments),
         Some("record") => record::run(arguments),

@@ -20,12 +20,8 @@ fn in_seconds((first, second): (i64, i64)) -> (f64, f64) {
     (first as f64 / 1e9, second as f64 / 1e9)
 }
 
-fn set_timer(fd: FileNo, flags: i32, times: [(&str, (i64, i64)); 2]) -> PyResult<(i64, i64)> {
-    let [it_value, it_interval] = times.map(|(name, time)| match time {
-        (..0, _) => Err(value_error!("invalid {name} value")),
-        (tv_sec, tv_nsec) => Ok(libc::timespec { tv_sec, tv_nsec }),
-    });
-    let (new, mut old) = (libc::itimerspec { it_value: it_value?, it_interval: it_interval? }, Plain::zeroed());
+fn set_timer(fd: FileNo, flags: i32, it_value: libc::timespec, it_interval: libc::timespec) -> PyResult<(i64, i64)> {
+    let (new, mut old) = (libc::itimerspec { it_value, it_interval }, Plain::zeroed());
     check(sys::timerfd_settime(fd.0, flags, &new, &mut old)).map(|_| timer_nanoseconds(old))
 }
 
@@ -75,8 +71,11 @@ impl Linux {
         initial: Option<&Obj>,
         interval: Option<&Obj>,
     ) -> PyResult<(f64, f64)> {
-        let split = |time: Option<&Obj>| time.map_or(Ok((0, 0)), |time| split_seconds(time, Rounding::Down));
-        set_timer(fd, flags, [("initial", split(initial)?), ("interval", split(interval)?)]).map(in_seconds)
+        let split = |time: Option<&Obj>| {
+            time.map_or(Ok((0, 0)), |time| split_seconds(time, Rounding::Down))
+                .map(|(tv_sec, tv_nsec)| libc::timespec { tv_sec, tv_nsec })
+        };
+        set_timer(fd, flags, split(initial)?, split(interval)?).map(in_seconds)
     }
 
     /// Like timerfd_settime, in nanoseconds.
@@ -86,8 +85,7 @@ impl Linux {
         #[arg(default = 0)] initial: i64,
         #[arg(default = 0)] interval: i64,
     ) -> PyResult<(i64, i64)> {
-        let split = |time| (timespec_of(time).tv_sec, timespec_of(time).tv_nsec);
-        set_timer(fd, flags, [("initial", split(initial)), ("interval", split(interval))])
+        set_timer(fd, flags, timespec_of(initial), timespec_of(interval))
     }
 
     /// The seconds until a timer expires, and its interval.

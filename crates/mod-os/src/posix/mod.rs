@@ -17,6 +17,7 @@ mod terminals;
 
 pub use descriptors::set_flag;
 use krait_object::prelude::*;
+pub use system::ProcessorCount;
 
 use crate::{add_constants, constants};
 

@@ -112,14 +112,15 @@ pub(super) fn environment(function: &str, mapping: &Obj) -> PyResult<StringArray
     if mapping.class().slots().get_item().is_none() {
         return Err(type_error!("{function}: environment must be a mapping object"));
     }
-    let entry = |key: &Obj| {
-        let (name, value) = (c_string(key)?, c_string(&mapping.get_item(key)?)?);
+    let entry = |(key, value): (&Obj, &Obj)| {
+        let (name, value) = (c_string(key)?, c_string(value)?);
         if name.to_bytes().get(1..).is_none_or(|rest| rest.contains(&b'=')) {
             return Err(value_error!("illegal environment variable name"));
         }
         Ok(CString::new([name.to_bytes(), b"=", value.to_bytes()].concat()).unwrap_or_default())
     };
-    mapping.mapping_keys()?.iter().map(entry).collect::<PyResult<_>>().map(StringArray::new)
+    let (keys, values) = (mapping.mapping_keys()?, mapping.call_method(name!("values"), &[])?.to_vec()?);
+    keys.iter().zip(&values).map(entry).collect::<PyResult<_>>().map(StringArray::new)
 }
 
 #[py_functions]

@@ -22,6 +22,10 @@ struct_sequence! {
     pub TimesResult = "posix.times_result" { user, system, children_user, children_system, elapsed }
 }
 
+/// What `-X cpu_count` says.
+#[derive(Default)]
+pub struct ProcessorCount(pub std::cell::Cell<Option<i32>>);
+
 pub fn environment() -> PyResult<Ref<Dict>> {
     let variables = Dict::new();
     for (name, value) in std::env::vars_os() {
@@ -90,7 +94,8 @@ impl System {
 
     /// How many processors the system has, or None if that is unknown.
     fn cpu_count() -> Option<i64> {
-        Some(sys::sysconf(libc::_SC_NPROCESSORS_ONLN)).filter(|&count| count > 0)
+        let chosen = interpreter().state::<ProcessorCount>().0.get().map(i64::from);
+        chosen.or_else(|| Some(sys::sysconf(libc::_SC_NPROCESSORS_ONLN)).filter(|&count| count > 0))
     }
 
     /// The set of processors on which a process may run.

@@ -48,6 +48,11 @@ impl Terminals {
         }
     }
 
+    /// Whether a GUI toolkit wants to run while the prompt waits. Only an extension module could ask for that.
+    fn _is_inputhook_installed() -> bool {
+        false
+    }
+
     /// The path of the controlling terminal.
     fn ctermid() -> &'static str {
         "/dev/tty"

@@ -11,7 +11,7 @@ use handle::{Job, ThreadHandle, Threads};
 use krait_object::prelude::*;
 use locks::Lock;
 pub use locks::RLock;
-pub use system::main_thread_ident;
+pub use system::{main_thread_ident, process_generation};
 
 pub const MODULE: ModuleDef = ModuleDef { name: "_thread", doc: "Threads and locks, at a low level.", init };
 

@@ -226,7 +226,12 @@ impl Functions {
 
     /// Return -1: the number of processors is never overridden.
     fn _get_cpu_count_config() -> i32 {
-        -1
+        interpreter().state::<krait_mod_os::ProcessorCount>().0.get().unwrap_or(-1)
+    }
+
+    /// Run the plain prompt until its input ends.
+    fn _baserepl() -> PyResult<Obj> {
+        interpreter().import_from("_prompt", name!("plain"))?.call(&[])
     }
 
     /// Tell whether the interpreter is shutting down.

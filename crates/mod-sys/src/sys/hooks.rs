@@ -87,6 +87,7 @@ pub fn print_error(error: &Exc) -> PyResult<()> {
         .into_iter()
         .zip([0, 1, 2, 1])
         .try_for_each(|(name, index)| sys.set_str(name, &details[index]))?;
+    drop(stream(name!("stdout")).map(|file| file.call_method(name!("flush"), &[])));
     let show = |error: &Exc| Hooks::excepthook(&none(), error.as_obj(), &none());
     match sys.get_name(name!("excepthook")).map(|hook| hook.call(&details)) {
         Some(Ok(_)) => return Ok(()),
@@ -129,8 +130,15 @@ impl Hooks {
             interpreter().builtins.set_str("_", ())?;
             let file = stream(name!("stdout")).ok_or_else(|| error!(RuntimeError, "lost sys.stdout"))?;
             let write = |text: Ref<Str>| file.call_method(name!("write"), &[text.into()]);
-            write(object.repr()?).or_else(|error| {
-                if error.matches(&exc::UnicodeEncodeError) { write(object.ascii()?) } else { Err(error) }
+            let text = object.repr()?;
+            write(text.clone()).or_else(|error| {
+                if !error.matches(&exc::UnicodeEncodeError) {
+                    return Err(error);
+                }
+                let encoding = file.get_attr(name!("encoding"))?;
+                let escaped =
+                    text.as_obj().call_method(name!("encode"), &[encoding.clone(), "backslashreplace".into_obj()])?;
+                write(escaped.call_method(name!("decode"), &[encoding])?.parse()?)
             })?;
             write(Str::new("\n"))?;
             interpreter().builtins.set_str("_", object)?;
@@ -149,7 +157,6 @@ impl Hooks {
         if !error.traceback.is_some() && traceback.is_a::<krait_vm::Traceback>() {
             error.traceback.set(Some(traceback.clone()));
         }
-        drop(stream(name!("stdout")).map(|file| file.call_method(name!("flush"), &[])));
         if interpreter()
             .import_from("traceback", name!("_print_exception_bltin"))
             .and_then(|print| print.call1(value))

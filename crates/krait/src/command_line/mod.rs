@@ -1,37 +1,18 @@
 //! The options and `PYTHON*` variables, which mean what they do for CPython.
 
+mod settings;
+
 use std::ffi::OsString;
 
 use lexopt::Arg::{Long, Short, Value};
 use lexopt::ValueExt;
+use settings::Settings;
 
 pub const USAGE: &str = "usage: krait [option] ... [-c cmd | -m mod | file | -] [arg] ...";
 
-const HELP: &str = "
--b      warn when bytes meet str (-bb: raise an error)
--B      write no .pyc files; also PYTHONDONTWRITEBYTECODE
--c cmd  run a program given as a string
--E      ignore the PYTHON* variables
--h      print this help
--i      show the prompt after the program; also PYTHONINSPECT
--I      isolate from the user's environment: -E, -P and -s
--m mod  run a module
--O      drop assert statements (-OO: docstrings too); also PYTHONOPTIMIZE
--P      keep the program's folder off sys.path; also PYTHONSAFEPATH
--q      show no banner at the prompt
--s      keep the user's site folder off sys.path; also PYTHONNOUSERSITE
--S      do not import site
--u      do not buffer stdout and stderr; also PYTHONUNBUFFERED
--v      report each import; also PYTHONVERBOSE
--V      print the version of Python (-VV: and of krait)
--W arg  add a warnings filter; also PYTHONWARNINGS
--x      skip the first line of the file
--X opt  set an option: dev, utf8, int_max_str_digits=N, no_debug_ranges, pycache_prefix=PATH, warn_default_encoding
-file    run a script, or a folder or archive with a __main__.py
--       read the program from standard input, as without a file
-
-PYTHONPATH adds folders to sys.path. PYTHONHASHSEED fixes the hashes of strings.
-PYTHONIOENCODING sets the encoding[:errors] of the standard streams. PYTHONSTARTUP runs before the prompt.";
+const OPTIONS: &str = include_str!("options.txt");
+const VARIABLES: &str = include_str!("variables.txt");
+const EXTENDED_OPTIONS: &str = include_str!("extended.txt");
 
 #[derive(Default, PartialEq)]
 pub enum Program {
@@ -50,13 +31,26 @@ pub struct Config {
     pub original_arguments: Vec<OsString>,
     pub warning_options: Vec<String>,
     pub extended_options: Vec<String>,
+    pub hash_checking: Option<String>,
+    pub settings: Settings,
     /// The letters of the options that take no value, with repeats.
     letters: String,
 }
 
 pub enum Parsed {
-    Run(Config),
+    Run(Box<Config>),
     Print(String),
+    /// A setting has a value that it cannot have.
+    Refuse(String),
+}
+
+/// What is wrong with a command line, in CPython's words.
+pub fn describe(error: &lexopt::Error) -> String {
+    match error {
+        lexopt::Error::UnexpectedOption(option) => format!("Unknown option: {option}"),
+        lexopt::Error::MissingValue { option: Some(option) } => format!("Argument expected for the {option} option"),
+        other => other.to_string(),
+    }
 }
 
 impl Config {
@@ -74,18 +68,26 @@ impl Config {
                 Value(path) => (config.program, first) = (Program::File(path.clone()), path),
                 Short('W') => config.warning_options.push(parser.value()?.string()?),
                 Short('X') => config.extended_options.push(parser.value()?.string()?),
-                Short('h' | '?') | Long("help") => return Ok(Parsed::Print(format!("{USAGE}{HELP}"))),
+                Short('h' | '?') | Long("help") => return Ok(Parsed::Print(format!("{USAGE}\n{OPTIONS}"))),
+                Long("help-env") => return Ok(Parsed::Print(VARIABLES.into())),
+                Long("help-xoptions") => return Ok(Parsed::Print(EXTENDED_OPTIONS.into())),
+                Long("help-all") => return Ok(Parsed::Print([USAGE, OPTIONS, VARIABLES, EXTENDED_OPTIONS].join("\n"))),
+                Long("check-hash-based-pycs") => match parser.value()?.string()? {
+                    mode if ["always", "default", "never"].contains(&&*mode) => config.hash_checking = Some(mode),
+                    _ => return Err("--check-hash-based-pycs must be one of 'default', 'always', or 'never'".into()),
+                },
                 Long("version") => config.letters.push('V'),
-                Short(letter) if "bBdEiIOPqRsSuvVx".contains(letter) => config.letters.push(letter),
+                Short(letter) if "bBdEiIOPqRsStuvVx".contains(letter) => config.letters.push(letter),
                 _ => return Err(argument.unexpected()),
             }
         }
         config.arguments = [first].into_iter().chain(parser.raw_args()?).collect();
         let version = krait_mod_sys::sys::version();
         Ok(match config.count('V') {
-            0 => Parsed::Run(config),
-            1 => Parsed::Print(format!("Python {}", version.split(' ').next().unwrap_or_default())),
-            _ => Parsed::Print(format!("Python {version}")),
+            0 => Settings::read(&config)
+                .map_or_else(Parsed::Refuse, |settings| Parsed::Run(Self { settings, ..config }.into())),
+            1 => Parsed::Print(format!("Python {}\n", version.split(' ').next().unwrap_or_default())),
+            _ => Parsed::Print(format!("Python {version}\n")),
         })
     }
 
@@ -102,6 +104,12 @@ impl Config {
     /// The level of a setting that has both an option and a variable.
     pub fn level(&self, letter: char, variable: &str) -> usize {
         self.count(letter).max(self.variable(variable).map_or(0, |value| value.to_string_lossy().parse().unwrap_or(1)))
+    }
+
+    /// The value of `-X name=path` or of its variable; an option with no value cancels the variable.
+    pub fn extended_path(&self, name: &str, variable: &str) -> Option<String> {
+        let is_bare = self.extended_options.iter().any(|option| option == name);
+        self.extended(name, variable).filter(|path| !is_bare && !path.is_empty())
     }
 
     /// The value of `-X name=value` or of its variable; a bare `-X name` gives "1".
