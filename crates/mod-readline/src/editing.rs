@@ -3,8 +3,11 @@
 //! Invariant: the editor runs without the interpreter lock, and takes it only to call the completer. As with GNU
 //! readline, errors in hooks and completers are dropped.
 
+use std::sync::{Mutex, PoisonError};
+
 use krait_object::prelude::*;
 use krait_object::state::{with_lock, without_lock};
+use rustyline::config::Configurer;
 use rustyline::error::{ReadlineError, Signal};
 use rustyline::history::{History, MemHistory};
 use rustyline::{Cmd, CompletionType, Config, Context, EditMode, Editor, KeyCode, KeyEvent, Modifiers};
@@ -63,22 +66,30 @@ fn split_prompt(prompt: &str) -> (String, String) {
     (visible, prompt.replace(['\x01', '\x02'], ""))
 }
 
+type LineEditor = Editor<Helper, MemHistory>;
+
+/// Kept between lines, because it holds the keys that were typed or pasted ahead.
+static IDLE_EDITOR: Mutex<Option<LineEditor>> = Mutex::new(None);
+
 fn edit(prompt: &str, initial: &str) -> rustyline::Result<String> {
-    let (mode, tab_completes) =
-        (if state().uses_vi_keys.get() { EditMode::Vi } else { EditMode::Emacs }, state().tab_completes.get());
-    let config =
-        Config::builder().edit_mode(mode).completion_type(CompletionType::List).max_history_size(usize::MAX)?.build();
+    let config = Config::builder()
+        .completion_type(CompletionType::List)
+        .bracketed_paste(false)
+        .max_history_size(usize::MAX)?
+        .build();
     let mut history = MemHistory::with_config(&config);
     state().history.borrow().iter().try_for_each(|line| history.add(line).map(drop))?;
-    without_lock(|| {
-        let mut editor = Editor::with_history(config, history)?;
-        editor.set_helper(Some(Helper));
-        if !tab_completes {
-            editor.bind_sequence(KeyEvent(KeyCode::Tab, Modifiers::NONE), Cmd::Insert(1, "\t".into()));
-        }
-        let (visible, styled) = split_prompt(prompt);
-        editor.readline_with_initial(&(visible.as_str(), styled.as_str()), (initial, ""))
-    })
+    let idle = || IDLE_EDITOR.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut editor = idle().take().map_or_else(|| Editor::with_history(config, MemHistory::new()), Ok)?;
+    *editor.history_mut() = history;
+    editor.set_helper(Some(Helper));
+    editor.set_edit_mode(if state().uses_vi_keys.get() { EditMode::Vi } else { EditMode::Emacs });
+    let tab = if state().tab_completes.get() { Cmd::Complete } else { Cmd::Insert(1, "\t".into()) };
+    editor.bind_sequence(KeyEvent(KeyCode::Tab, Modifiers::NONE), tab);
+    let (visible, styled) = split_prompt(prompt);
+    let line = without_lock(|| editor.readline_with_initial(&(visible.as_str(), styled.as_str()), (initial, "")));
+    *idle() = Some(editor);
+    line
 }
 
 pub fn read_line(prompt: &str) -> PyResult<Obj> {

@@ -1,6 +1,6 @@
 //! `readline`: line editing for `input`, with history and completion.
 //!
-//! Invariant: all state lives here, and an editor is made from it for each line, so no terminal state outlasts a call.
+//! Invariant: all settings live here, and are given to the editor anew for each line.
 #![forbid(unsafe_code)]
 
 mod editing;

@@ -184,7 +184,7 @@ impl ThreadHandle {
         if let Some(system_thread) = self.take_system_thread().filter(|_| !interpreter().finalizing.get()) {
             without_lock(|| drop(system_thread.join()));
         }
-        Ok(())
+        interpreter().check_signals()
     }
 
     /// Whether the thread has finished.

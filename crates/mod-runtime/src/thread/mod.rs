@@ -96,7 +96,7 @@ impl Functions {
         if interpreter().import_from("_signal", name!("getsignal"))?.call1(&signum.into_obj())?.is_callable() {
             system::signal_main_thread(signum);
         }
-        Ok(())
+        interpreter().check_signals()
     }
 
     /// A number that no other running thread has.
