@@ -30,7 +30,17 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let krait: Option<PathBuf> = arguments.opt_value_from_str("--krait")?;
     let site: Option<PathBuf> = arguments.opt_value_from_str("--pyperformance")?;
     let runs = arguments.opt_value_from_str("--runs")?.unwrap_or(3);
+    let operations = arguments.contains("--operations");
     let filter = Filter::new(arguments)?;
+    if operations {
+        let (script, krait) =
+            (repository().join("benchmarks/operations/run.py"), krait.map_or_else(build_krait, locate)?);
+        ensure!(
+            Command::new(&python).arg(script).args([&python, &krait]).args(filter.0).status()?.success(),
+            "an operation failed"
+        );
+        return Ok(());
+    }
 
     let mut programs = own_programs(runs)?;
     if let Some(site) = site {

@@ -19,9 +19,10 @@ use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
 
 const USAGE: &str = "\
-cargo xtask bench --python PATH [--pyperformance DIR] [--krait PATH] [--runs N] [NAME...]
+cargo xtask bench --python PATH [--pyperformance DIR | --operations] [--krait PATH] [--runs N] [NAME...]
     Time krait beside CPython on start-up and benchmarks/*.py, and print a Markdown table.
     --pyperformance DIR  also time the core programs of the pyperformance package installed in DIR
+    --operations         instead time single operations (benchmarks/operations), worst first
     --krait PATH         time this binary instead of building target/release/krait
     --runs N             keep the fastest of N runs (default 3)
     NAME...              only the programs or suites whose name contains one of these
