@@ -3,6 +3,7 @@
 //! Invariant: the archive depends only on the files' paths and contents. Compiled files are cached until this script,
 //! and with it the compiler, is rebuilt.
 
+mod hunks;
 mod patches;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ fn main() -> Result<()> {
     } else {
         gather(Path::new(rustpython_pylib::LIB_PATH), "", &mut files)?;
         patches::apply(&mut files)?;
+        hunks::apply(&mut files)?;
     }
     gather(Path::new("python"), "", &mut files)?;
     println!("cargo::rustc-env=LIBRARY_DIGEST={}", digest(&files));
