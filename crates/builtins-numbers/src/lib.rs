@@ -15,6 +15,7 @@ pub use float::{to_whole, truncate};
 pub use int::{int_digits, to_int};
 use krait_object::prelude::*;
 use krait_object::types::{Bool, Complex};
+pub use text::to_ascii;
 
 /// Gives the number classes their methods. Call it before the interpreter starts.
 pub fn install() {

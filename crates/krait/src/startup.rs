@@ -23,6 +23,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_mod_readline::MODULES,
     krait_mod_tls::MODULES,
     krait_mod_datetime::MODULES,
+    krait_mod_decimal::MODULES,
     krait_mod_hash::MODULES,
     krait_mod_io::MODULES,
     krait_mod_numeric::MODULES,
@@ -31,7 +32,9 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_mod_sys::MODULES,
     krait_mod_text::MODULES,
     krait_mod_data::MODULES,
+    krait_mod_sqlite::MODULES,
     krait_mod_typing::MODULES,
+    krait_mod_xml::MODULES,
 ];
 
 pub fn start(config: &Config) -> PyResult<()> {

@@ -51,6 +51,7 @@ pub fn py_class(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `#[arg(keyword)]` | this and later ones are keyword-only |
 /// | `#[arg(name = "type")]` | the name in Python |
 /// | `&[Obj]`, `Keywords`, `Args` | `*args`, `**kwargs`, or everything unparsed |
+/// | `#[arg(raw)] Args` | the call as it was made, beside the parameters that it is bound to |
 ///
 /// `#[py(...)]` on a function takes `name = "x"`, `getter`, `setter` (named `set_x`; its value is
 /// an `Option<T>` if the attribute can be deleted), `classmethod` (the receiver is a `&Type`),

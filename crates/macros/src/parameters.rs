@@ -49,7 +49,7 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
     for parameter in parameters {
         let mut name = parameter.pat.to_token_stream().to_string();
         name = name.trim_start_matches("mut ").trim_start_matches("r#").trim_start_matches('_').to_owned();
-        let (mut default, mut none) = (None::<Expr>, false);
+        let (mut default, mut none, mut raw) = (None::<Expr>, false, false);
         for attribute in parameter.attrs.extract_if(.., |attribute| attribute.path().is_ident("arg")) {
             attribute.parse_nested_meta(|option| {
                 match option.path.require_ident()?.to_string().as_str() {
@@ -60,6 +60,7 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
                         signature.push("*".into());
                     }
                     "none" => none = true,
+                    "raw" => raw = true,
                     "default" => default = Some(option.value()?.parse()?),
                     "name" => name = option.value()?.parse::<LitStr>()?.value(),
                     _ => return Err(option.error("unknown parameter option")),
@@ -69,6 +70,10 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
         }
         let head = type_head(&parameter.ty);
         match head.as_str() {
+            "Args" if raw => {
+                arguments.push(quote!(args));
+                continue;
+            }
             "Args" => {
                 let signature = vec!["/".into(), "*args".into(), "**kwargs".into()];
                 return Ok(Binding { prologue: quote!(), arguments: vec![quote!(args)], signature });

@@ -1,15 +1,17 @@
-//! The native modules for data formats: `_csv` and `_pickle`.
+//! The native modules for data formats: `_csv`, `_pickle`, `_stat` and `_uuid`.
 //!
 //! Invariant: no borrow is held while a file, an iterator or a hook runs, so each may use the object that called it.
 
 #![forbid(unsafe_code)]
 
 mod csv;
+mod file_modes;
 mod pickle;
+mod uuid;
 
 use krait_object::prelude::*;
 
-pub static MODULES: &[ModuleDef] = &[csv::MODULE, pickle::MODULE];
+pub static MODULES: &[ModuleDef] = &[csv::MODULE, file_modes::MODULE, pickle::MODULE, uuid::MODULE];
 
 /// Raises an exception of a class that its module made, and kept in `class`.
 fn raise(class: &Field<Option<Ref<Type>>>, message: String) -> Exc {

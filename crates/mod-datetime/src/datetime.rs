@@ -37,6 +37,11 @@ impl DateTime {
     }
 
     #[inline]
+    pub fn day_part(&self) -> Day {
+        self.date.get()
+    }
+
+    #[inline]
     pub fn clock(&self) -> Clock {
         let ([hour, minute, second], [high, middle, low]) = (self.date.time, self.microsecond);
         Clock::unpack([hour, minute, second, high, middle, low], self.fold)

@@ -12,12 +12,14 @@ mod local;
 mod strftime;
 mod time;
 mod zone;
+mod zoneinfo;
 
 use std::cell::Cell;
 
 use krait_object::prelude::*;
 
-pub static MODULES: &[ModuleDef] = &[ModuleDef { name: "_datetime", doc: "Dates, times and durations.", init }];
+pub static MODULES: &[ModuleDef] =
+    &[ModuleDef { name: "_datetime", doc: "Dates, times and durations.", init }, zoneinfo::MODULE];
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
     extend::<date::IsoCalendarDate, date::PickledAsTuple>();

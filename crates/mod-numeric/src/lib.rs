@@ -7,11 +7,13 @@ mod array;
 mod cmath;
 mod math;
 mod random;
+mod statistics;
 mod structs;
 
 use krait_object::prelude::*;
 
 pub static MODULES: &[ModuleDef] = &[
+    statistics::MODULE,
     ModuleDef { name: "math", doc: "Mathematical functions of real numbers and integers.", init: math::init },
     ModuleDef { name: "cmath", doc: "Mathematical functions of complex numbers.", init: cmath::init },
     ModuleDef {

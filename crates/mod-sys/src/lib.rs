@@ -3,9 +3,10 @@
 
 mod fault_handler;
 pub mod imp;
+mod profiler;
 pub mod signal;
 pub mod sys;
 
 use krait_object::prelude::*;
 
-pub static MODULES: &[ModuleDef] = &[fault_handler::MODULE, imp::MODULE, signal::MODULE];
+pub static MODULES: &[ModuleDef] = &[fault_handler::MODULE, imp::MODULE, profiler::MODULE, signal::MODULE];

@@ -3,19 +3,19 @@
 mod objects;
 mod stream;
 
-use std::cell::OnceCell;
-
-use krait_object::class::new_class;
 use krait_object::prelude::*;
+use krait_object::state::without_lock;
 use krait_object::types::Buffer;
 use libz_rs_sys::{self as z, Z_DEFAULT_STRATEGY, Z_DEFLATED, Z_FINISH};
 use objects::{BufferingDecompressor, Compressor, Decompressor};
 use stream::{Stream, failure};
 
+use crate::engine::{ErrorClass, RUN, pump};
+
 const DEFAULT_MEMORY_LEVEL: i32 = 8;
 
 #[derive(Default)]
-struct ZlibError(OnceCell<Ref<Type>>);
+struct ZlibError(ErrorClass);
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
     macro_rules! export {
@@ -31,19 +31,20 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     // SAFETY: the version is a static C string.
     let version = unsafe { std::ffi::CStr::from_ptr(z::zlibVersion()) }.to_string_lossy();
     ["ZLIB_VERSION", "ZLIB_RUNTIME_VERSION"].into_iter().try_for_each(|name| module.set(name, &*version))?;
-    let class = new_class("zlib.error", &[exc::Exception.class()], "Data could not be compressed or decompressed.")?;
-    module.add_type(interpreter().state::<ZlibError>().0.get_or_init(|| class))?;
+    interpreter().state::<ZlibError>().0.add(module, "zlib.error")?;
     module.add_class::<BufferingDecompressor>()?;
     module.add_functions::<Zlib>()
 }
 
 fn zlib_error(message: impl IntoObj) -> Exc {
-    let class = interpreter().state::<ZlibError>().0.get();
-    class.map_or(exc::ValueError.class(), |class| class).raise(Tuple::new([message.into_obj()]))
+    interpreter().state::<ZlibError>().0.raise(message)
 }
 
-fn to_bytes(data: &[u8]) -> PyResult<Ref<Bytes>> {
-    Bytes::new_of(Bytes::class(), data)
+/// Continues a checksum, which other threads need not wait for if the data is long.
+fn checksum(data: &[u8], value: u64, function: unsafe extern "C" fn(u64, *const u8, usize) -> u64) -> u64 {
+    // SAFETY: the pointer and the length describe the slice.
+    let work = || unsafe { function(value, data.as_ptr(), data.len()) };
+    if data.len() < 1 << 16 { work() } else { without_lock(work) }
 }
 
 fn bad_option(_status: i32) -> Exc {
@@ -66,14 +67,12 @@ fn running(value: Option<&Obj>, start: u64) -> PyResult<u64> {
 impl Zlib {
     /// The Adler-32 checksum of the data, continuing from a value.
     fn adler32(data: Buffer, value: Option<&Obj>) -> PyResult<u64> {
-        // SAFETY: the pointer and the length describe the buffer.
-        running(value, 1).map(|value| unsafe { z::adler32_z(value, data.as_ptr(), data.len()) })
+        running(value, 1).map(|value| checksum(&data, value, z::adler32_z))
     }
 
     /// The CRC-32 checksum of the data, continuing from a value.
     fn crc32(data: Buffer, value: Option<&Obj>) -> PyResult<u64> {
-        // SAFETY: the pointer and the length describe the buffer.
-        running(value, 0).map(|value| unsafe { z::crc32_z(value, data.as_ptr(), data.len()) })
+        running(value, 0).map(|value| checksum(&data, value, z::crc32_z))
     }
 
     /// The data, compressed. wbits chooses the window size and the header.
@@ -83,7 +82,7 @@ impl Zlib {
         #[arg(default = 15)] wbits: i32,
     ) -> PyResult<Ref<Bytes>> {
         let stream = Stream::compressor([level, Z_DEFLATED, wbits, DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY], None);
-        to_bytes(&stream.map_err(|_| zlib_error("Bad compression level"))?.step(&data, Z_FINISH, usize::MAX)?.output)
+        Ok(pump(&mut stream.map_err(|_| zlib_error("Bad compression level"))?, &data, Z_FINISH, usize::MAX)?.output)
     }
 
     /// The data, decompressed. wbits chooses the window size and the header.
@@ -97,8 +96,8 @@ impl Zlib {
         }
         let mut stream = Stream::decompressor(wbits, None)
             .map_err(|status| failure(status, "preparing to decompress data", None))?;
-        let step = stream.step(&data, z::Z_SYNC_FLUSH, usize::MAX)?;
-        if step.ended { to_bytes(&step.output) } else { Err(failure(z::Z_BUF_ERROR, "decompressing data", None)) }
+        let step = pump(&mut stream, &data, RUN, usize::MAX)?;
+        if step.ended { Ok(step.output) } else { Err(failure(z::Z_BUF_ERROR, "decompressing data", None)) }
     }
 
     /// An object that compresses data piece by piece.

@@ -6,33 +6,33 @@ use std::cell::Cell;
 
 use krait_object::prelude::*;
 use krait_object::types::Buffer;
-use libz_rs_sys::{Z_FINISH, Z_NO_FLUSH, Z_STREAM_ERROR, Z_SYNC_FLUSH};
+use libz_rs_sys::{Z_FINISH, Z_NO_FLUSH, Z_STREAM_ERROR};
 
-use super::stream::{Step, Stream, failure};
-use super::{decompressor, to_bytes};
+use super::decompressor;
+use super::stream::{Stream, failure};
+use crate::engine::{Inflow, RUN, Shared, Step, inflow_methods, pump, to_bytes};
 
-/// A stream that is taken out while it works, so that raising an error borrows nothing.
-struct Slot(Cell<Option<Stream>>);
+struct Slot(Shared<Option<Stream>>);
 
 impl Slot {
     fn new(stream: Stream) -> Self {
-        Self(Cell::new(Some(stream)))
-    }
-
-    fn with<R>(&self, work: impl FnOnce(&mut Stream) -> PyResult<R>) -> Option<PyResult<R>> {
-        let mut stream = self.0.take()?;
-        let result = work(&mut stream);
-        self.0.set(Some(stream));
-        Some(result)
+        Self(Shared::new(Some(stream)))
     }
 
     fn step(&self, activity: &str, input: &[u8], flush: i32, limit: usize) -> PyResult<Step> {
-        self.with(|stream| stream.step(input, flush, limit))
-            .unwrap_or_else(|| Err(failure(Z_STREAM_ERROR, activity, None)))
+        self.0.with(|stream| {
+            pump(stream.as_mut().ok_or_else(|| failure(Z_STREAM_ERROR, activity, None))?, input, flush, limit)
+        })
     }
 
     fn duplicate(&self) -> PyResult<Self> {
-        self.with(Stream::duplicate).unwrap_or_else(|| Err(value_error!("Inconsistent stream state"))).map(Self::new)
+        self.0
+            .with(|stream| stream.as_mut().ok_or_else(|| value_error!("Inconsistent stream state"))?.duplicate())
+            .map(Self::new)
+    }
+
+    fn release(&self) -> PyResult<()> {
+        self.0.with(|stream| Ok(stream.take())).map(drop)
     }
 }
 
@@ -51,16 +51,16 @@ impl Compressor {
 impl Compressor {
     /// Take more data, and return whatever output is ready.
     fn compress(&self, data: Buffer) -> PyResult<Ref<Bytes>> {
-        to_bytes(&self.stream.step("compressing data", &data, Z_NO_FLUSH, usize::MAX)?.output)
+        Ok(self.stream.step("compressing data", &data, Z_NO_FLUSH, usize::MAX)?.output)
     }
 
     /// Return the output that is held back. The default mode, Z_FINISH, ends the stream.
     fn flush(&self, #[arg(default = 4)] mode: i32) -> PyResult<Ref<Bytes>> {
         let step = self.stream.step("flushing", &[], mode, usize::MAX)?;
         if mode == Z_FINISH {
-            self.stream.0.take();
+            self.stream.release()?;
         }
-        to_bytes(&step.output)
+        Ok(step.output)
     }
 
     /// Another compressor in the same state.
@@ -86,23 +86,19 @@ pub struct Decompressor {
 }
 
 impl Decompressor {
-    fn of(stream: Stream) -> Self {
-        let empty = || Field::new(Bytes::new(&[]));
-        Self { stream: Slot::new(stream), unused: empty(), tail: empty(), ended: Cell::new(false) }
-    }
-
     pub fn new(stream: Stream) -> Ref<Self> {
-        Ref::new(Self::of(stream))
+        let empty = || Field::new(Bytes::new(&[]));
+        Ref::new(Self { stream: Slot::new(stream), unused: empty(), tail: empty(), ended: Cell::new(false) })
     }
 
     /// Returns the output, and how much of the input is yet to be decompressed.
     fn feed(&self, input: &[u8], limit: usize) -> PyResult<(Ref<Bytes>, usize)> {
-        let Step { output, consumed, ended } = self.stream.step("decompressing data", input, Z_SYNC_FLUSH, limit)?;
+        let Step { output, consumed, ended } = self.stream.step("decompressing data", input, RUN, limit)?;
         self.ended.set(self.ended.get() || ended);
         if ended && consumed < input.len() {
             self.unused.set(to_bytes(&[&self.unused.get(), &input[consumed..]].concat())?);
         }
-        Ok((to_bytes(&output)?, if ended { 0 } else { input.len() - consumed }))
+        Ok((output, if ended { 0 } else { input.len() - consumed }))
     }
 
     fn feed_keeping_tail(&self, input: &[u8], limit: usize) -> PyResult<Ref<Bytes>> {
@@ -128,7 +124,7 @@ impl Decompressor {
         let output =
             if self.ended.get() { Bytes::new(&[]) } else { self.feed_keeping_tail(&self.tail.get(), usize::MAX)? };
         if self.ended.get() {
-            self.stream.0.take();
+            self.stream.release()?;
         }
         Ok(output)
     }
@@ -168,56 +164,10 @@ impl Decompressor {
 
 /// A decompressor that keeps the input that it has not used yet.
 #[py_class("zlib._ZlibDecompressor")]
-pub struct BufferingDecompressor {
-    inner: Decompressor,
-    /// Input, and how much of it has been used.
-    waiting: Cell<(Vec<u8>, usize)>,
-    needs_input: Cell<bool>,
-}
+pub struct BufferingDecompressor(Inflow<Stream>);
 
-#[py_methods]
-impl BufferingDecompressor {
+inflow_methods!(BufferingDecompressor, "End of stream already reached", {
     fn __new__(_: &Type, #[arg(named, default = 15)] wbits: i32, zdict: Option<&Obj>) -> PyResult<Ref<Self>> {
-        let inner = Decompressor::of(decompressor(wbits, zdict)?);
-        Ok(Ref::new(Self { inner, waiting: Cell::default(), needs_input: Cell::new(true) }))
+        Ok(Ref::new(Self(Inflow::new(decompressor(wbits, zdict)?))))
     }
-
-    /// Take more data, and return at most max_length bytes of output, unless that is negative.
-    fn decompress(&self, #[arg(named)] data: Buffer, #[arg(default = -1)] max_length: isize) -> PyResult<Ref<Bytes>> {
-        if self.eof() {
-            return Err(error!(EOFError, "End of stream already reached"));
-        }
-        let (mut input, mut used) = self.waiting.take();
-        if !data.is_empty() {
-            input.drain(..std::mem::take(&mut used));
-            input.try_reserve(data.len())?;
-            input.extend_from_slice(&data);
-        }
-        let limit = usize::try_from(max_length).unwrap_or(usize::MAX);
-        let (output, left) = self.inner.feed(&input[used..], limit)?;
-        self.needs_input.set(left == 0 && !self.eof() && output.len() < limit);
-        if left > 0 {
-            used = input.len() - left;
-            self.waiting.set((input, used));
-        }
-        Ok(output)
-    }
-
-    /// Whether the end of the stream has been reached.
-    #[py(getter)]
-    fn eof(&self) -> bool {
-        self.inner.eof()
-    }
-
-    /// The bytes that came after the end of the stream.
-    #[py(getter)]
-    fn unused_data(&self) -> Ref<Bytes> {
-        self.inner.unused_data()
-    }
-
-    /// Whether more output needs more input.
-    #[py(getter)]
-    fn needs_input(&self) -> bool {
-        self.needs_input.get()
-    }
-}
+});

@@ -8,8 +8,9 @@ use krait_object::prelude::*;
 use libz_rs_sys::{self as z, Z_BUF_ERROR, Z_MEM_ERROR, Z_NEED_DICT, Z_OK, Z_STREAM_END, Z_STREAM_ERROR, z_stream};
 
 use super::zlib_error;
+use crate::engine::{Engine, Room, Status};
 
-const FIRST_OUTPUT_SIZE: usize = 16 * 1024;
+const WRONG_DICTIONARY: i64 = i64::MIN;
 const STREAM_SIZE: i32 = size_of::<z_stream>() as i32;
 
 pub struct Stream {
@@ -19,12 +20,8 @@ pub struct Stream {
     dictionary: Option<Vec<u8>>,
 }
 
-/// What one step gave.
-pub struct Step {
-    pub output: Vec<u8>,
-    pub consumed: usize,
-    pub ended: bool,
-}
+// SAFETY: the library's state belongs to this stream alone, and to no thread.
+unsafe impl Send for Stream {}
 
 impl Stream {
     fn blank(compresses: bool, dictionary: Option<Vec<u8>>) -> Self {
@@ -74,49 +71,47 @@ impl Stream {
                 z::inflateCopy(&mut *copy.raw, &*self.raw)
             }
         };
-        if status == Z_OK { Ok(copy) } else { Err(self.failure(status, "copying a stream")) }
+        if status == Z_OK { Ok(copy) } else { Err(self.failure_while(status, "copying a stream")) }
     }
 
-    /// Feeds input until it is used up, the stream ends, or there are `limit` bytes of output.
-    pub fn step(&mut self, input: &[u8], flush: i32, limit: usize) -> PyResult<Step> {
-        let (mut output, mut consumed) = (Vec::<u8>::new(), 0);
-        loop {
-            let room = output.len().max(FIRST_OUTPUT_SIZE).min(limit - output.len());
-            output.try_reserve_exact(room.max(1))?;
-            let (rest, room) = (&input[consumed..], narrow(room));
-            let (offered, raw) = (narrow(rest.len()), &mut *self.raw);
-            (raw.next_in, raw.avail_in) = (rest.as_ptr(), offered);
-            (raw.next_out, raw.avail_out) = (output.spare_capacity_mut().as_mut_ptr().cast(), room);
-            let flush = if offered as usize == rest.len() { flush } else { z::Z_NO_FLUSH };
-            // SAFETY: the stream is initialised and points at the input and the spare room, of which it says how much it filled.
-            let status = unsafe {
-                let status = if self.compresses { z::deflate(raw, flush) } else { z::inflate(raw, flush) };
-                output.set_len(output.len() + (room - raw.avail_out) as usize);
-                status
-            };
-            consumed += (offered - raw.avail_in) as usize;
-            let starved = raw.avail_out != 0 && consumed == input.len();
-            match status {
-                Z_NEED_DICT if let Some(status) = self.offer_dictionary() => {
-                    succeeded(status).map_err(|status| self.failure(status, "setting zdict"))?;
-                }
-                Z_OK | Z_BUF_ERROR if !starved && output.len() < limit => {}
-                Z_OK | Z_BUF_ERROR | Z_STREAM_END => {
-                    return Ok(Step { output, consumed, ended: status == Z_STREAM_END });
-                }
-                _ => {
-                    return Err(
-                        self.failure(status, if self.compresses { "compressing data" } else { "decompressing data" })
-                    );
-                }
-            }
-        }
-    }
-
-    fn failure(&self, status: i32, activity: &str) -> Exc {
+    fn failure_while(&self, status: i32, activity: &str) -> Exc {
         // SAFETY: the message is null or a static C string.
         let message = (!self.raw.msg.is_null()).then(|| unsafe { CStr::from_ptr(self.raw.msg) }.to_string_lossy());
         failure(status, activity, message.as_deref())
+    }
+}
+
+// SAFETY: the library counts down the room as it fills it.
+unsafe impl Engine for Stream {
+    fn run(&mut self, input: &[u8], room: Room<'_>, flush: i32) -> (usize, usize, Status) {
+        let raw = &mut *self.raw;
+        (raw.next_in, raw.avail_in) = (input.as_ptr(), input.len() as u32);
+        (raw.next_out, raw.avail_out) = (room.as_mut_ptr().cast(), room.len() as u32);
+        // SAFETY: the stream is initialised, and points at the input and the room.
+        let code = unsafe { if self.compresses { z::deflate(raw, flush) } else { z::inflate(raw, flush) } };
+        let (consumed, produced) = (input.len() - raw.avail_in as usize, room.len() - raw.avail_out as usize);
+        let status = match code {
+            Z_NEED_DICT if let Some(code) = self.offer_dictionary() => {
+                if code == Z_OK {
+                    Status::Busy
+                } else {
+                    Status::Failed(WRONG_DICTIONARY)
+                }
+            }
+            Z_OK | Z_BUF_ERROR => Status::Waiting,
+            Z_STREAM_END => Status::Ended,
+            _ => Status::Failed(code.into()),
+        };
+        (consumed, produced, status)
+    }
+
+    fn failure(&self, code: i64) -> Exc {
+        match code {
+            WRONG_DICTIONARY => self.failure_while(z::Z_DATA_ERROR, "setting zdict"),
+            _ => {
+                self.failure_while(code as i32, if self.compresses { "compressing data" } else { "decompressing data" })
+            }
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 mod pair;
 mod reading;
 mod state;
-mod turn;
 mod writing;
 
 use krait_object::native::strict_bool;

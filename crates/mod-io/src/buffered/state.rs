@@ -8,11 +8,11 @@ use std::cell::Cell;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, BufferMut, ByteArray, ByteStore, Dimensions, MemoryView, ViewLayout};
 
-use super::turn::{Turn, Turns};
 use crate::base::check_able;
 use crate::file::FileIO;
 use crate::support::{Inner, call_retrying};
 use crate::system;
+use krait_object::state::{Turn, Turns};
 
 #[derive(Default, Trace)]
 pub struct Buffered {

@@ -5,7 +5,9 @@ mod interpreter;
 pub mod lock;
 pub mod poll;
 mod thread;
+mod turn;
 
 pub use interpreter::{Interpreter, Services, interpreter};
 pub use lock::{with_lock, without_lock};
 pub use thread::{Thread, thread};
+pub use turn::{Turn, Turns};

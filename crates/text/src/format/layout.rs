@@ -15,7 +15,7 @@ pub struct Locale {
 }
 
 /// A number in ASCII.
-pub(super) struct Number<'a> {
+pub struct Number<'a> {
     pub negative: bool,
     pub prefix: &'a str,
     /// The digits before the point.

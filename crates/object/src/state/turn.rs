@@ -1,4 +1,4 @@
-//! Lets one thread at a time use a buffered stream, although it gives up the interpreter lock to wait for its file.
+//! Lets one thread at a time use an object, although it gives up the interpreter lock while it does.
 //!
 //! Invariant: threads get their turns in the order they asked. One that will never run again loses its turn.
 
@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use krait_object::prelude::*;
-use krait_object::state::without_lock;
+use super::without_lock;
+use crate::prelude::*;
 
-/// Counts the turns that were handed to a waiting thread, on any stream.
+/// Counts the turns that were handed to a waiting thread, on any object.
 static HANDOVERS: Mutex<u64> = Mutex::new(0);
 static HANDED_OVER: Condvar = Condvar::new();
 
@@ -23,14 +23,14 @@ pub struct Turns {
     lent: Cell<bool>,
 }
 
-/// The right to use the stream.
+/// The right to use the object.
 pub struct Turn<'a> {
     turns: &'a Turns,
     is_nested: bool,
 }
 
 impl Turn<'_> {
-    /// Lets `work` use the stream without any other thread getting in between.
+    /// Lets `work` use the object without any other thread getting in between.
     pub fn lend<R>(&self, work: impl FnOnce() -> R) -> R {
         self.turns.lent.set(true);
         let result = work();
@@ -41,7 +41,7 @@ impl Turn<'_> {
 
 impl Turns {
     #[inline]
-    fn is_free(&self) -> bool {
+    pub fn is_free(&self) -> bool {
         self.holder.get() == 0
     }
 
