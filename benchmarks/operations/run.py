@@ -50,7 +50,7 @@ def serve() -> None:
             prepared, namespace = (setup, size), {"n": size, "__name__": "operations"}
             exec(setup, namespace)
         if timed != request:
-            exec("def loop(count):\n for _ in range(count):\n" + f"  {statement}\n" * REPEATS, namespace)
+            exec("def loop(passes):\n for _ in range(passes):\n" + f"  {statement}\n" * REPEATS, namespace)
             timed, count = request, 1
             while (seconds := time_loop(namespace["loop"], count)) < ROUND_SECONDS / 4:
                 count *= 4
