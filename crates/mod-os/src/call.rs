@@ -42,3 +42,11 @@ pub fn warn_unclosed(message: String, source: &Obj) -> PyResult<()> {
     let arguments = [message.into_obj(), exc::ResourceWarning.class().to_obj(), Obj::int(1), source.clone()];
     interpreter().import_from("_warnings", name!("warn"))?.call(&arguments).map(drop)
 }
+
+/// An integer for a C type that has no sign.
+pub fn unsigned<T: TryFrom<i64>>(value: &Obj, c_type: &str) -> PyResult<T> {
+    match value.to_clamped()? as i64 {
+        ..0 => Err(value_error!("Cannot convert negative int")),
+        value => value.try_into().map_err(|_| error!(OverflowError, "Python int too large for C {c_type}")),
+    }
+}

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use krait_object::prelude::*;
 use libc::{POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, POLLPRI, epoll_event, pollfd};
 
-use crate::call::{blocking, check};
+use crate::call::{blocking, check, unsigned};
 use crate::path::FileNo;
 use crate::sys;
 use crate::time::duration;
@@ -130,13 +130,16 @@ struct Poll {
 #[py_methods]
 impl Poll {
     /// Await events on a file; by default, that it can be read or written.
-    fn register(&self, fd: FileNo, #[arg(default = 7)] eventmask: u16) {
+    fn register(&self, fd: FileNo, eventmask: Option<&Obj>) -> PyResult<()> {
+        let eventmask = eventmask.map_or(Ok(7), |mask| unsigned(mask, "unsigned short"))?;
         let turn = self.registrations.replace(self.registrations.get() + 1);
         self.files.borrow_mut().entry(fd.0).or_insert((turn, 0)).1 = eventmask;
+        Ok(())
     }
 
     /// Change the events awaited on a registered file.
-    fn modify(&self, fd: FileNo, eventmask: u16) -> PyResult<()> {
+    fn modify(&self, fd: FileNo, eventmask: &Obj) -> PyResult<()> {
+        let eventmask = unsigned(eventmask, "unsigned short")?;
         let known = self.files.borrow_mut().get_mut(&fd.0).map(|file| file.1 = eventmask);
         Ok(known.ok_or_else(|| io::Error::from_raw_os_error(libc::ENOENT))?)
     }

@@ -12,7 +12,7 @@ use crate::call::{check, outcome};
 use crate::path::{Id, c_string};
 use crate::posix::process::{StringArray, fork_interpreter};
 use crate::posix::set_flag;
-use crate::sys::{self, Control};
+use crate::sys::{self, Control, Plain};
 
 struct Child<'a> {
     arguments: StringArray,
@@ -110,6 +110,40 @@ impl Child<'_> {
         sys::write(self.error_pipe, &report.get_ref()[..report.position() as usize], None);
         sys::_exit(255)
     }
+
+    /// Starts the child in this process's own memory, which spares copying its page tables. The calling thread waits
+    /// until the child has run a program or failed to.
+    fn start_in_place(&self) -> io::Result<i32> {
+        extern "C" fn enter(plan: *mut libc::c_void) -> i32 {
+            // SAFETY: the parent waits, so its plan stays valid. Its handlers would change its memory, so they are
+            // dropped before any signal is let through.
+            unsafe {
+                let (child, mask) = &*plan.cast::<(&Child<'_>, libc::sigset_t)>();
+                for signal in 1..=libc::SIGRTMAX() {
+                    let mut action: libc::sigaction = std::mem::zeroed();
+                    if libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                        && action.sa_sigaction > libc::SIG_IGN
+                    {
+                        libc::signal(signal, libc::SIG_DFL);
+                    }
+                }
+                libc::pthread_sigmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
+                child.run_or_report()
+            }
+        }
+        let (mut stack, mut plan, mut all) =
+            (Vec::<u128>::with_capacity(4096), (self, Plain::zeroed()), Plain::zeroed());
+        // SAFETY: the child has a stack of its own, and changes no other memory but `errno`.
+        unsafe {
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut plan.1);
+            let (top, flags) =
+                (stack.as_mut_ptr().add(stack.capacity()), libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD);
+            let id = outcome(libc::clone(enter, top.cast(), flags, (&raw mut plan).cast()));
+            libc::pthread_sigmask(libc::SIG_SETMASK, &plan.1, std::ptr::null_mut());
+            id
+        }
+    }
 }
 
 #[py_functions]
@@ -172,6 +206,10 @@ impl Spawn {
             umask: child_umask,
             prepare: (!preexec_fn.is_none()).then_some(preexec_fn),
         };
+        // The C library changes ids by signalling every thread that it knows of, which a child must not do to its parent's.
+        if child.prepare.is_none() && child.user.is_none() && child.group.is_none() && child.groups.is_none() {
+            return Ok(child.start_in_place()?);
+        }
         // SAFETY: without a `preexec_fn`, the child makes only calls that are safe after a fork.
         match if child.prepare.is_some() { fork_interpreter()? } else { check(unsafe { libc::fork() })? } {
             0 => child.run_or_report(),

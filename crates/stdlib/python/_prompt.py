@@ -6,8 +6,10 @@ import itertools
 import linecache
 import os
 import sys
+import warnings
 from types import CodeType
 
+ONLY_PARSE = 0x400
 NUMBERS = itertools.count()
 
 
@@ -29,35 +31,46 @@ def report(error: BaseException) -> None:
 
 
 def read_line(prompt: object) -> str:
+    """A line with its newline, or at the end of the input, what there was of one."""
     if sys.stdin.isatty() and sys.stdout.isatty():
-        return input(prompt)
+        try:
+            return input(prompt) + "\n"
+        except EOFError:
+            return ""
     # Prompts stay out of redirected output.
     print(prompt, end="", file=sys.stderr, flush=True)
-    if line := sys.stdin.readline():
-        return line.removesuffix("\n")
-    raise EOFError
+    return sys.stdin.readline()
 
 
-def read_statement(compiler: codeop.CommandCompiler) -> CodeType | None:
-    """Reads lines until they make a statement. None means that the input has ended."""
-    lines: list[str] = []
-    code, filename = None, f"<stdin-{next(NUMBERS)}>"
+def read_source() -> str:
+    """Reads lines until they make a statement, or can never make one, or the input ends."""
+    parse = codeop.CommandCompiler()
+    parse.compiler.flags |= ONLY_PARSE
+    source = ""
+    while True:
+        line = read_line(getattr(sys, "ps2" if source else "ps1", ""))
+        source += line
+        if not line.endswith("\n"):
+            print(file=sys.stderr)
+            return source
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                if parse(source[:-1]) is not None:
+                    return source
+        except SyntaxError, ValueError, OverflowError:
+            return source
+
+
+def compile_statement(compiler: codeop.Compile, source: str) -> CodeType:
+    is_blank = all(line.lstrip()[:1] in ("", "#") for line in source.splitlines())
     try:
-        while code is None:
-            try:
-                lines.append(read_line(getattr(sys, "ps2" if lines else "ps1", "")))
-            except EOFError:
-                print(file=sys.stderr)
-                if not lines:
-                    return None
-                code = compiler.compiler("\n".join([*lines, ""]), filename, "single", incomplete_input=False)  # type: ignore[call-arg]
-            else:
-                code = compiler("\n".join(lines), filename, "single")
+        code = compiler("pass" if is_blank else source + "\n", f"<stdin-{next(NUMBERS)}>", "single", incomplete_input=False)  # type: ignore[call-arg]
     except SyntaxError as error:
         error.filename = "<stdin>"
+        error.text = error.text or "".join(source.splitlines()[(error.lineno or 1) - 1 :][:1])
         raise
     # Lets tracebacks and inspect show what was typed.
-    linecache._register_code(code, "\n".join(lines), "<stdin>")  # type: ignore[attr-defined]
+    linecache._register_code(code, source, "<stdin>")  # type: ignore[attr-defined]
     return code
 
 
@@ -65,31 +78,27 @@ def plain() -> None:
     """Reads and runs statements until the input ends. This is sys._baserepl."""
     vars(sys).setdefault("ps1", ">>> ")
     vars(sys).setdefault("ps2", "... ")
-    compiler = codeop.CommandCompiler()
+    compiler = codeop.Compile()
     while True:
-        code = None
+        source = None
         try:
-            if (code := read_statement(compiler)) is None:
+            if not (source := read_source()):
                 return
-            exec(code, vars(sys.modules["__main__"]))
+            exec(compile_statement(compiler, source), vars(sys.modules["__main__"]))
         except SystemExit:
             raise
-        except OSError as error:
-            # Input that cannot be read has ended.
-            if code is None:
-                return
-            report(error)
         except BaseException as error:
-            if code is None and isinstance(error, KeyboardInterrupt):
+            if source is None and isinstance(error, KeyboardInterrupt):
                 print(file=sys.stderr)
+            elif source is None and not isinstance(error, (UnicodeError, MemoryError, RecursionError)):
+                # Input that cannot be read has ended.
+                return
             report(error)
         flush()
 
 
 def interact() -> None:
     """Runs sys.__interactivehook__, and then the prompt."""
-    if not sys.flags.no_site:
-        import site  # noqa: F401 (it sets the hook)
     if hook := getattr(sys, "__interactivehook__", None):
         try:
             sys.audit("cpython.run_interactivehook", hook)

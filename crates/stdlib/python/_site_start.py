@@ -46,7 +46,15 @@ def simple_path() -> list[str] | None:
     return None if find("sitecustomize", entries) or find("usercustomize", entries) else entries
 
 
+def prepare_prompt() -> None:
+    import site
+
+    site.register_readline()  # type: ignore[attr-defined]
+
+
 if entries := simple_path():
+    if not sys.flags.isolated:
+        sys.__interactivehook__ = prepare_prompt
     sys.path[:] = path = entries
     vars(builtins).update(
         quit=_sitebuiltins.Quitter("quit", "Ctrl-D (i.e. EOF)"),

@@ -45,7 +45,7 @@ const EXIT_STATUSES: &str = "EX_USAGE EX_DATAERR EX_NOINPUT EX_NOUSER EX_NOHOST 
     EX_OSFILE EX_CANTCREAT EX_IOERR EX_TEMPFAIL EX_PROTOCOL EX_NOPERM EX_CONFIG";
 
 const SUPPORTED: &str = "HAVE_FACCESSAT HAVE_FCHDIR HAVE_FCHMOD HAVE_FCHMODAT HAVE_FCHOWN HAVE_FCHOWNAT HAVE_FDOPENDIR \
-    HAVE_FPATHCONF HAVE_MEMFD_CREATE HAVE_EVENTFD HAVE_FSTATAT HAVE_FSTATVFS HAVE_FTRUNCATE HAVE_FUTIMENS HAVE_LINKAT HAVE_LCHOWN HAVE_LSTAT HAVE_MKDIRAT \
+    HAVE_FEXECVE HAVE_FPATHCONF HAVE_MEMFD_CREATE HAVE_EVENTFD HAVE_FSTATAT HAVE_FSTATVFS HAVE_FTRUNCATE HAVE_FUTIMENS HAVE_LINKAT HAVE_LCHOWN HAVE_LSTAT HAVE_MKDIRAT \
     HAVE_MKFIFOAT HAVE_MKNODAT HAVE_OPENAT HAVE_READLINKAT HAVE_RENAMEAT HAVE_SYMLINKAT HAVE_UNLINKAT HAVE_UTIMENSAT";
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
@@ -63,6 +63,7 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_functions::<scheduling::Scheduling>()?;
     module.add_functions::<terminals::Terminals>()?;
     module.add_class::<children::WaitResult>()?;
+    extend::<scheduling::Parameters, scheduling::Construction>();
     module.add_class::<scheduling::Parameters>()?;
     module.add_class::<descriptors::TerminalSize>()?;
     module.add_class::<directory::DirEntry>()?;

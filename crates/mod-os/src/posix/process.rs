@@ -9,7 +9,7 @@ use krait_object::state::lock::across_fork;
 use krait_object::types::exception::os_error;
 
 use crate::call::{blocking, check, outcome};
-use crate::path::{Id, Path, c_string};
+use crate::path::{Id, Path, Target, c_string};
 use crate::sys;
 
 #[derive(Default)]
@@ -156,7 +156,16 @@ impl Processes {
     }
 
     /// Replace this process with a program, in a given environment.
-    fn execve(#[arg(named)] path: Path, argv: &Obj, env: &Obj) -> PyResult<()> {
+    fn execve(#[arg(named)] path: Target, argv: &Obj, env: &Obj) -> PyResult<()> {
+        let path = match path {
+            Target::Path(path) => path,
+            Target::Open(fd) => {
+                let (arguments, variables) = (arguments("execve: argv", argv)?, environment("execve", env)?);
+                // SAFETY: both arrays hold C strings and end in null.
+                return check(unsafe { libc::fexecve(fd, arguments.as_ptr().cast(), variables.as_ptr().cast()) })
+                    .map(drop);
+            }
+        };
         let error = arguments("execve: argv", argv)?.exec(&path.text, Some(&environment("execve", env)?));
         Err(os_error(&error, Some(&path.object), None))
     }

@@ -5,23 +5,16 @@ use krait_object::prelude::*;
 use crate::call::check;
 use crate::sys::{self, Plain};
 
-/// The parameters of a scheduling policy: sched_param(sched_priority).
-#[py_class("posix.sched_param", base = Tuple)]
-pub struct Parameters(Tuple);
+krait_object::struct_sequence! {
+    /// The parameters of a scheduling policy: sched_param(sched_priority).
+    pub Parameters = "posix.sched_param" { sched_priority }
+}
 
-#[py_methods]
-impl Parameters {
-    fn __new__(class: &Type, #[arg(named)] sched_priority: Obj) -> PyResult<Ref<Tuple>> {
-        Tuple::new_of(class, &[sched_priority])
-    }
-
-    #[py(getter)]
-    fn sched_priority(this: &Tuple) -> Option<Obj> {
-        this.first().cloned()
-    }
-
-    fn __repr__(this: &Tuple) -> PyResult<String> {
-        Ok(format!("posix.sched_param(sched_priority={})", Self::sched_priority(this).into_obj().repr()?))
+// Unlike other named tuples, this one is made from its field, not from a sequence.
+#[py_methods(Parameters)]
+impl Construction {
+    fn __new__(_class: &Type, #[arg(named)] sched_priority: Obj) -> PyResult<Obj> {
+        Parameters::new([sched_priority])
     }
 
     fn __reduce__(this: &Ref<Tuple>) -> Obj {
@@ -33,7 +26,7 @@ pub fn parse(parameters: &Obj) -> PyResult<libc::sched_param> {
     if !parameters.class().is_exactly::<Parameters>() {
         return Err(type_error!("must have a sched_param object"));
     }
-    let priority = Parameters::sched_priority(parameters.parse()?).into_obj().parse::<i64>()?;
+    let priority = parameters.get_item(&Obj::int(0))?.parse::<i64>()?;
     Ok(libc::sched_param {
         sched_priority: priority.try_into().map_err(|_| error!(OverflowError, "sched_priority out of range"))?,
     })
@@ -52,10 +45,10 @@ impl Scheduling {
     }
 
     /// A process's scheduling parameters.
-    fn sched_getparam(pid: i32) -> PyResult<Ref<Tuple>> {
+    fn sched_getparam(pid: i32) -> PyResult<Obj> {
         let mut parameters = libc::sched_param { sched_priority: 0 };
         check(sys::sched_getparam(pid, &mut parameters))?;
-        Parameters::__new__(Parameters::class(), parameters.sched_priority.into_obj())
+        Parameters::new([parameters.sched_priority.into_obj()])
     }
 
     /// Set a process's scheduling parameters.

@@ -128,17 +128,25 @@ impl System {
     }
 
     /// The major part of a device number.
-    fn major(device: u64) -> u32 {
-        libc::major(device)
+    fn major(device: &Obj) -> PyResult<i64> {
+        Ok(device_number(device)?.map_or(-1, |device| libc::major(device).into()))
     }
 
     /// The minor part of a device number.
-    fn minor(device: u64) -> u32 {
-        libc::minor(device)
+    fn minor(device: &Obj) -> PyResult<i64> {
+        Ok(device_number(device)?.map_or(-1, |device| libc::minor(device).into()))
     }
 
     /// The device number with these parts.
-    fn makedev(major: u32, minor: u32) -> u64 {
-        libc::makedev(major, minor)
+    fn makedev(major: &Obj, minor: &Obj) -> PyResult<Obj> {
+        let part = |part: &Obj| device_number(part)?.map_or(Ok(u32::MAX), |_| part.parse());
+        Ok(Some(libc::makedev(part(major)?, part(minor)?))
+            .filter(|&device| device != u64::MAX)
+            .map_or(Obj::int(-1), IntoObj::into_obj))
     }
+}
+
+/// `None` stands for -1, which means no device.
+fn device_number(number: &Obj) -> PyResult<Option<u64>> {
+    (number.to_clamped()? != -1).then(|| number.parse()).transpose()
 }

@@ -11,7 +11,7 @@ use libc::{POLLIN, POLLOUT};
 
 use super::address::Address;
 use super::object::Socket;
-use crate::call::{check, receive};
+use crate::call::{check, receive, unsigned};
 use crate::path::c_string;
 use crate::sys::{self, Plain};
 
@@ -121,7 +121,9 @@ impl Messages {
     /// The size of an ancillary item with so much data, and its padding.
     #[py(name = "CMSG_SPACE")]
     fn item_space(length: isize) -> PyResult<usize> {
-        item_size("CMSG_SPACE", length, |length| HEADER + length.next_multiple_of(8))
+        // There must be room for one more item of the least size.
+        item_size("CMSG_SPACE", length, |length| length + HEADER + 8)
+            .map(|_| HEADER + (length as usize).next_multiple_of(8))
     }
 
     /// The index and the name of each network interface.
@@ -146,7 +148,7 @@ impl Messages {
 
     /// The name of a network interface.
     pub(super) fn if_indextoname(if_index: &Obj) -> PyResult<Ref<Str>> {
-        let (index, mut name) = (super::unsigned(if_index, "unsigned int")?, [0_u8; libc::IF_NAMESIZE + 1]);
+        let (index, mut name) = (unsigned(if_index, "unsigned int")?, [0_u8; libc::IF_NAMESIZE + 1]);
         // SAFETY: the array has room for any name.
         if unsafe { libc::if_indextoname(index, name.as_mut_ptr().cast()) }.is_null() {
             return Err(io::Error::last_os_error().into());

@@ -17,7 +17,7 @@ use krait_object::types::Buffer;
 use object::Socket;
 
 use crate::add_constants;
-use crate::call::check;
+use crate::call::{check, unsigned};
 use crate::path::c_string;
 use crate::sys::{self, Control, Plain};
 use crate::time::duration;
@@ -57,13 +57,6 @@ fn parse_timeout(timeout: &Obj) -> PyResult<Option<Duration>> {
     (!timeout.is_none())
         .then(|| duration(timeout)?.ok_or_else(|| value_error!("Timeout value out of range")))
         .transpose()
-}
-
-fn unsigned<T: TryFrom<i64>>(value: &Obj, c_type: &str) -> PyResult<T> {
-    match value.to_clamped()? as i64 {
-        ..0 => Err(value_error!("Cannot convert negative int")),
-        value => value.try_into().map_err(|_| error!(OverflowError, "Python int too large for C {c_type}")),
-    }
 }
 
 unsafe extern "C" {

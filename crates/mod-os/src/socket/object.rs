@@ -268,6 +268,11 @@ impl Socket {
     /// An option, as an integer, or with a length, as bytes.
     fn getsockopt(&self, level: i32, option: i32, #[arg(default = 0)] buffersize: i32) -> PyResult<Obj> {
         match buffersize {
+            // The options of vsock are 64 bits wide.
+            0 if self.family.get() == libc::AF_VSOCK => {
+                let mut value = [0; 8];
+                get_option(self.fileno(), level, option, &mut value).map(|_| u64::from_ne_bytes(value).into_obj())
+            }
             0 => integer_option(self.fileno(), level, option).map(IntoObj::into_obj),
             1..=1024 => {
                 receive(buffersize as usize, |value| get_option(self.fileno(), level, option, value)).map(Obj::from)
@@ -280,6 +285,7 @@ impl Socket {
     fn setsockopt(&self, level: i32, option: i32, value: &Obj, optlen: Option<u32>) -> PyResult<()> {
         let bytes = match optlen {
             Some(_) if value.is_none() => None,
+            _ if self.family.get() == libc::AF_VSOCK => Some(value.parse::<u64>()?.to_ne_bytes().to_vec()),
             _ if value.has_index() => Some(value.parse::<i32>()?.to_ne_bytes().to_vec()),
             _ => Some(Buffer::of(value)?.to_vec()),
         };
