@@ -42,7 +42,9 @@ struct ContextKeyword(OnceCell<Ref<Tuple>>);
 
 /// `receiver.method(*values, context=context)`, where the receiver is the first value and the context the last.
 fn call_in_context(method: &Ref<Str>, values: &[Obj]) -> PyResult<()> {
-    let names = interpreter().state::<ContextKeyword>().0.get_or_init(|| Tuple::new([name!("context").to_obj()]));
+    // A thread has few states to search through, and the interpreter many.
+    let keyword = thread().state::<ContextKeyword>();
+    let names = keyword.0.get_or_init(|| Tuple::new([name!("context").to_obj()]));
     match values[0].unbound_method(method) {
         Some(function) => function.call_args(Args::new(values, Some(names))),
         None => values[0].get_attr(method)?.call_args(Args::new(&values[1..], Some(names))),

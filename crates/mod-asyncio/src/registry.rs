@@ -1,13 +1,13 @@
 //! Which tasks exist, and which loop and task each thread is running.
 //!
-//! Invariant: an unfinished native task has a slot, which refers to it weakly. Tasks of other kinds are in the sets
+//! Invariant: an unfinished native task is on a roster, which does not keep it alive. Tasks of other kinds are in the sets
 //! of `asyncio.tasks`.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use krait_mod_runtime::process_generation;
-use krait_object::memory::weak::WeakLink;
+use krait_object::memory::roster::Roster;
 use krait_object::prelude::*;
 use krait_object::types::Set;
 
@@ -15,40 +15,10 @@ use crate::future::Future;
 use crate::task::Task;
 
 #[derive(Default)]
-struct Slots {
-    links: RefCell<Vec<Option<Ref<WeakLink>>>>,
-    free: RefCell<Vec<usize>>,
-}
+struct NativeTasks(Roster);
 
-/// A task's slot, which it gives up when it is dropped.
-#[derive(Default)]
-pub struct Entry(Cell<Option<usize>>);
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        unregister(self);
-    }
-}
-
-pub fn register(task: &Ref<Task>) -> PyResult<()> {
-    unregister(&task.entry);
-    let (slots, link) = (interpreter().state::<Slots>(), Ref::new(WeakLink::default()));
-    WeakLink::attach(&link, task.as_obj(), None)?;
-    let mut links = slots.links.borrow_mut();
-    let index = slots.free.borrow_mut().pop().unwrap_or(links.len());
-    match links.get_mut(index) {
-        Some(slot) => *slot = Some(link),
-        None => links.push(Some(link)),
-    }
-    task.entry.0.set(Some(index));
-    Ok(())
-}
-
-pub fn unregister(entry: &Entry) {
-    let Some(index) = entry.0.take() else { return };
-    let slots = interpreter().state::<Slots>();
-    let _link = slots.links.borrow_mut()[index].take();
-    slots.free.borrow_mut().push(index);
+pub fn register(task: &Ref<Task>) {
+    interpreter().state::<NativeTasks>().0.enrol(task, |task| &task.seat);
 }
 
 #[derive(Default)]
@@ -77,8 +47,8 @@ fn foreign_tasks(set: &Ref<Str>) -> PyResult<Obj> {
 
 fn record(task: &Obj, set: &Ref<Str>, is_added: bool) -> PyResult<()> {
     match task.cast::<Task>() {
-        Some(task) if is_added => register(task)?,
-        Some(task) => unregister(&task.entry),
+        Some(task) if is_added => register(task),
+        Some(task) => task.seat.leave(),
         None => drop(
             foreign_tasks(set)?
                 .call_method(if is_added { name!("add") } else { name!("discard") }, std::slice::from_ref(task))?,
@@ -132,8 +102,7 @@ impl Functions {
     /// The set of a loop's unfinished tasks.
     fn all_tasks(#[arg(named, none, name = "loop")] event_loop: Option<Obj>) -> PyResult<Ref<Set>> {
         let (event_loop, tasks) = (event_loop.map_or_else(Self::get_running_loop, Ok)?, Set::new());
-        let mut all: Vec<_> =
-            interpreter().state::<Slots>().links.borrow().iter().flatten().filter_map(|link| link.referent()).collect();
+        let mut all = interpreter().state::<NativeTasks>().0.members();
         for set in [name!("_eager_tasks"), name!("_scheduled_tasks")] {
             all.extend(foreign_tasks(set)?.call_method(name!("copy"), &[])?.to_vec()?);
         }

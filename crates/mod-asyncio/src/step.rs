@@ -7,7 +7,7 @@ use krait_object::prelude::*;
 use krait_vm::{Generator, Step, send_to};
 
 use crate::future::Future;
-use crate::registry::{self, Functions};
+use crate::registry::Functions;
 use crate::task::Task;
 use crate::{call_in_context, invalid_state};
 
@@ -105,7 +105,7 @@ fn advance(task: &Ref<Task>, mut error: Option<Exc>) -> PyResult<()> {
             None => Ok(()),
         };
     }
-    registry::unregister(&task.entry);
+    task.seat.leave();
     match outcome {
         Ok(_) if task.must_cancel.replace(false) => Future::cancel(future, future.cancel_message.get()).map(drop),
         Ok(Step::Returned(value) | Step::Yielded(value)) => Future::set_result(future, value),

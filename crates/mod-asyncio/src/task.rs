@@ -1,16 +1,17 @@
 //! `Task`: a future whose result is that of a coroutine.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use krait_mod_runtime::copy_context;
+use krait_object::memory::roster::Seat;
 use krait_object::prelude::*;
 
 use crate::future::{Future, not_deleted};
-use crate::registry::{self, Entry};
-use crate::{report, step};
+use crate::{registry, report, step};
 
-#[derive(Default)]
-struct Count(Cell<u64>);
+/// The number in the next default name.
+static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
 
 /// Runs a coroutine in an event loop: Task(coro, *, loop=None, name=None, context=None, eager_start=False).
 #[py_class("_asyncio.Task", base = Future, subclassable)]
@@ -23,7 +24,7 @@ pub struct Task {
     name: Field<Obj>,
     /// The future that the coroutine is suspended on.
     pub awaited: Field<Option<Obj>>,
-    pub entry: Entry,
+    pub seat: Seat,
     cancel_requests: Cell<u32>,
     /// Whether the next step throws `CancelledError`.
     pub must_cancel: Cell<bool>,
@@ -66,14 +67,10 @@ impl Task {
         this.cancel_requests.set(0);
         match name {
             Some(name) => this.set_name(name)?,
-            None => {
-                let count = &interpreter().state::<Count>().0;
-                count.set(count.get() + 1);
-                this.name.set(count.get().into_obj());
-            }
+            None => this.name.set(NEXT_NUMBER.fetch_add(1, Ordering::Relaxed).into_obj()),
         }
         this.logs_destruction.set(true);
-        registry::register(this)?;
+        registry::register(this);
         if eager_start && this.future.event_loop()?.call_method(name!("is_running"), &[])?.is_true()? {
             step::start_eagerly(this)
         } else {

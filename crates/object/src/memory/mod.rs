@@ -11,6 +11,7 @@ pub mod cell;
 pub mod checked;
 pub mod collector;
 pub mod release;
+pub mod roster;
 pub mod trace;
 pub mod tracking;
 pub mod weak;
