@@ -1,19 +1,26 @@
 //! The interpreter lock.
 //!
-//! Invariant: threads get the lock in the order they asked. One that has waited a whole switch
-//! interval asks the holder to let go at its next poll.
+//! A free lock goes to whoever asks, so a thread that lets go for a short call seldom has to sleep.
+//!
+//! Invariant: waiting threads get the lock in the order they asked. Once the first of them has been first for a whole
+//! switch interval, nobody may overtake it, and the holder lets go at its next poll.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::poll::{self, Request};
 use super::thread::{self, Thread};
 
-struct Tickets {
-    next: u64,
-    serving: u64,
+struct Lock {
+    is_held: bool,
+    waiting: VecDeque<std::thread::Thread>,
+    /// Whether the lock is kept for the first waiter.
+    is_reserved: bool,
+    /// Whether the first waiter has been woken and has yet to look.
+    is_waking: bool,
 }
 
 /// How the calling thread stands to the lock.
@@ -26,37 +33,65 @@ pub(super) enum Hold {
 
 thread_local!(pub(super) static HOLD: Cell<Hold> = const { Cell::new(Hold::Unknown) });
 
-static TICKETS: Mutex<Tickets> = Mutex::new(Tickets { next: 0, serving: 0 });
-static TURN: Condvar = Condvar::new();
+static LOCK: Mutex<Lock> =
+    Mutex::new(Lock { is_held: false, waiting: VecDeque::new(), is_reserved: false, is_waking: false });
 
 /// `sys.getswitchinterval()`, in microseconds.
 pub static SWITCH_INTERVAL: AtomicU64 = AtomicU64::new(5000);
 
-fn tickets() -> MutexGuard<'static, Tickets> {
-    TICKETS.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock() -> MutexGuard<'static, Lock> {
+    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) fn acquire() {
-    let mut tickets = tickets();
-    let ticket = tickets.next;
-    tickets.next += 1;
-    while tickets.serving != ticket {
-        let (holder, interval) =
-            (tickets.serving, Duration::from_micros(SWITCH_INTERVAL.load(Ordering::Relaxed).max(1)));
-        tickets = TURN.wait_timeout(tickets, interval).unwrap_or_else(PoisonError::into_inner).0;
-        if tickets.serving == holder {
-            poll::request(Request::SwitchThread);
+    let mut state = lock();
+    if state.is_held || state.is_reserved {
+        return wait_in_line(state);
+    }
+    state.is_held = true;
+}
+
+#[cold]
+fn wait_in_line(mut state: MutexGuard<'static, Lock>) {
+    let (own, mut first_since) = (std::thread::current(), None);
+    state.waiting.push_back(own.clone());
+    loop {
+        let mut patience = None;
+        if state.waiting.front().is_some_and(|first| first.id() == own.id()) {
+            state.is_waking = false;
+            if !state.is_held {
+                break;
+            }
+            let interval = Duration::from_micros(SWITCH_INTERVAL.load(Ordering::Relaxed).max(1));
+            patience = interval.checked_sub(first_since.get_or_insert_with(Instant::now).elapsed());
+            if patience.is_none() {
+                state.is_reserved = true;
+                poll::request(Request::SwitchThread);
+            }
         }
+        drop(state);
+        patience.map_or_else(std::thread::park, std::thread::park_timeout);
+        state = lock();
+    }
+    state.waiting.pop_front();
+    (state.is_held, state.is_reserved) = (true, false);
+    poll::take(Request::SwitchThread);
+    // The next in line starts to count its interval.
+    wake_first(state);
+}
+
+fn wake_first(mut state: MutexGuard<'static, Lock>) {
+    if let Some(first) = state.waiting.front().filter(|_| !state.is_waking).cloned() {
+        state.is_waking = true;
+        drop(state);
+        first.unpark();
     }
 }
 
 pub(super) fn release() {
-    let mut tickets = tickets();
-    tickets.serving += 1;
-    if tickets.serving != tickets.next {
-        poll::take(Request::SwitchThread);
-        TURN.notify_all();
-    }
+    let mut state = lock();
+    state.is_held = false;
+    wake_first(state);
 }
 
 /// Lets other threads run during `work`, which can therefore touch no object.
@@ -106,10 +141,11 @@ fn resume(current: &Thread) {
 
 /// Runs `fork` with the lock's own state held still. In the child, no other thread is waiting.
 pub fn across_fork(fork: impl FnOnce() -> i32) -> i32 {
-    let mut tickets = tickets();
+    let mut state = lock();
     let child = fork();
     if child == 0 {
-        tickets.next = tickets.serving + 1;
+        state.waiting.clear();
+        (state.is_reserved, state.is_waking) = (false, false);
     }
     child
 }
