@@ -91,14 +91,17 @@ fn inspect(garbage: &[Obj]) -> bool {
         && garbage.iter().all(|object| state().garbage.push(object.clone()).is_ok())
 }
 
-/// Whether an object is a running generator or coroutine, whose variables then count as the thread's, like a function's.
-fn is_executing(object: &Obj) -> bool {
-    let flag = match object.class() {
-        class if class.is_exactly::<krait_vm::Generator>() => name!("gi_running"),
-        class if class.is_exactly::<krait_vm::Coroutine>() => name!("cr_running"),
-        _ => return false,
+/// The variables of a running generator or coroutine, which the collector leaves to its thread.
+fn running_variables(object: &Obj) -> PyResult<Vec<Obj>> {
+    let (flag, frame) = match object.class() {
+        class if class.is_exactly::<krait_vm::Generator>() => (name!("gi_running"), name!("gi_frame")),
+        class if class.is_exactly::<krait_vm::Coroutine>() => (name!("cr_running"), name!("cr_frame")),
+        _ => return Ok(Vec::new()),
     };
-    object.get_attr(flag).is_ok_and(|running| running.as_bool() == Some(true))
+    if !object.get_attr(flag)?.is_true()? {
+        return Ok(Vec::new());
+    }
+    object.get_attr(frame)?.get_attr(name!("f_locals"))?.call_method(name!("values"), &[])?.to_vec()
 }
 
 #[py_functions]
@@ -181,7 +184,8 @@ impl Functions {
         referrers.retain(|candidate| {
             let mut refers = false;
             trace_object(candidate, &mut |referent| refers |= objs.iter().any(|object| object.is(referent)));
-            refers && !is_executing(candidate)
+            let is_wanted = |variable: &Obj| objs.iter().any(|object| object.is(variable));
+            refers || running_variables(candidate).is_ok_and(|variables| variables.iter().any(is_wanted))
         });
         referrers
     }

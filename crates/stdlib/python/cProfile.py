@@ -119,7 +119,7 @@ def _load_script(path: str) -> tuple[CodeType, dict[str, Any]]:
         code = compile(file.read(), path, "exec")
     spec = importlib.machinery.ModuleSpec("__main__", None, origin=path)
     sys.modules["__main__"] = module = importlib.util.module_from_spec(spec)
-    vars(module).update(__file__=path, __package__=None, __cached__=None)
+    vars(module).update(__spec__=None, __file__=path, __package__=None, __cached__=None)
     return code, vars(module)
 
 

@@ -34,7 +34,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let filter = Filter::new(arguments)?;
     if operations {
         let (script, krait) =
-            (repository().join("benchmarks/operations/run.py"), krait.map_or_else(build_krait, locate)?);
+            (repository().join("benchmarks/operations/run.py"), krait.map_or_else(|| build_krait("release"), locate)?);
         ensure!(
             Command::new(&python).arg(script).args([&python, &krait]).args(filter.0).status()?.success(),
             "an operation failed"

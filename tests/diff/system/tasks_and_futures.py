@@ -55,3 +55,11 @@ async def main():
 
 
 asyncio.run(main())
+
+
+async def hold():
+    held = [1]
+    print([type(referrer).__name__ for referrer in gc.get_referrers(held)])
+
+
+asyncio.run(hold())

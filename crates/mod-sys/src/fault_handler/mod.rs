@@ -90,10 +90,15 @@ extern "C" fn on_fatal_signal(signal: i32) {
     unsafe { libc::raise(signal) };
 }
 
-/// Ends the process with a signal, and leaves no core file.
+fn forbid_core_files() {
+    // SAFETY: the limit is valid.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+}
+
 fn crash(signal: i32) {
-    // SAFETY: the limit is valid, and raising a signal has no requirements.
-    unsafe { (libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }), libc::raise(signal)) };
+    forbid_core_files();
+    // SAFETY: raising a signal has no requirements.
+    unsafe { libc::raise(signal) };
 }
 
 /// A file's descriptor, and the file; by default, those of `sys.stderr`.
@@ -130,6 +135,16 @@ impl Functions {
     /// Raise SIGSEGV, as reading through a null pointer would.
     fn _read_null() {
         crash(libc::SIGSEGV);
+    }
+
+    /// Overflow the machine stack, to try the handler.
+    fn _stack_overflow() {
+        fn descend(depth: usize) -> usize {
+            let page = std::hint::black_box([depth; 512]);
+            if depth == 0 { 0 } else { descend(depth - 1) ^ std::hint::black_box(&page)[1] }
+        }
+        forbid_core_files();
+        std::hint::black_box(descend(1 << 18));
     }
 
     /// Raise SIGABRT, to try the handler.

@@ -40,6 +40,8 @@ pub struct Connection {
     hostname: Option<Ref<Str>>,
     is_server: bool,
     is_busy: Cell<bool>,
+    /// Whether the stream ended abruptly. Newer versions of OpenSSL say so only once.
+    is_cut_off: Cell<bool>,
     /// What a callback raised during the present operation.
     pub pending_error: Field<Option<Exc>>,
 }
@@ -76,7 +78,7 @@ impl Connection {
             return Err(value_error!("{name} can only be specified in client mode"));
         }
         // Without a name to check, any trusted certificate would be accepted.
-        if !is_server && context.checks_hostname.get() && hostname.is_none() {
+        if !is_server && context.checks_hostname.get() && hostname.as_ref().is_none_or(|name| name.is_empty()) {
             return Err(value_error!("check_hostname requires server_hostname"));
         }
         if context.protocol == if is_server { TLS_CLIENT } else { TLS_SERVER } {
@@ -96,6 +98,7 @@ impl Connection {
             hostname,
             is_server,
             is_busy: false.into(),
+            is_cut_off: false.into(),
             pending_error: Field::default(),
         });
         let ssl = this.ssl.get();
@@ -175,6 +178,9 @@ impl Connection {
     /// Repeats an operation until it ends, waiting for the socket as its timeout allows. `false` means a clean end of
     /// the stream, for an operation that reads.
     fn drive(&self, operation: &str, attempt: &mut dyn FnMut(*mut SSL) -> c_int) -> PyResult<bool> {
+        if self.is_cut_off.get() {
+            return Err(errors::of_connection(SSL_ERROR_SYSCALL, 0, 0, ""));
+        }
         let (socket, ssl, mut end) = (self.socket()?, self.ssl.get(), None);
         loop {
             // The descriptor is read each time, since another thread may close the socket during a wait.
@@ -209,12 +215,10 @@ impl Connection {
             if timeout == Some(0.0) {
                 let host = self.hostname.as_ref().map(ToString::to_string).unwrap_or_default();
                 // SAFETY: the connection is valid.
-                return Err(errors::of_connection(
-                    code,
-                    self.wire.errno.get(),
-                    unsafe { SSL_get_verify_result(ssl) },
-                    &host,
-                ));
+                let error =
+                    errors::of_connection(code, self.wire.errno.get(), unsafe { SSL_get_verify_result(ssl) }, &host);
+                self.is_cut_off.set(error.matches(&errors::EOF));
+                return Err(error);
             }
             end = end.or_else(|| Instant::now().checked_add(Duration::try_from_secs_f64(timeout?).ok()?));
             if !await_ready(

@@ -50,7 +50,7 @@ const CONSTANTS: &[(&str, &str)] = &[
     ("PROTO_", "MINIMUM_SUPPORTED=-2 MAXIMUM_SUPPORTED=-1 SSLv3=768 TLSv1=769 TLSv1_1=770 TLSv1_2=771 TLSv1_3=772"),
     (
         "OP_",
-        "ALL=2147483728 NO_SSLv2=0 NO_SSLv3=33554432 NO_TLSv1=67108864 NO_TLSv1_1=268435456 NO_TLSv1_2=134217728 \
+        "NO_SSLv2=0 NO_SSLv3=33554432 NO_TLSv1=67108864 NO_TLSv1_1=268435456 NO_TLSv1_2=134217728 \
          NO_TLSv1_3=536870912 CIPHER_SERVER_PREFERENCE=4194304 SINGLE_DH_USE=0 NO_TICKET=16384 LEGACY_SERVER_CONNECT=4 \
          SINGLE_ECDH_USE=0 NO_COMPRESSION=131072 ENABLE_MIDDLEBOX_COMPAT=1048576 NO_RENEGOTIATION=1073741824 \
          IGNORE_UNEXPECTED_EOF=128 ENABLE_KTLS=8",
@@ -81,6 +81,7 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     // SAFETY: these only read constants.
     let (number, version) = unsafe { (OpenSSL_version_num(), text(OpenSSL_version(OPENSSL_VERSION))) };
     let parts = (number >> 28, number >> 20 & 0xff, number >> 12 & 0xff, number >> 4 & 0xff, number & 0xf);
+    module.set("OP_ALL", context::WORKAROUNDS)?;
     module.set("OPENSSL_VERSION_NUMBER", number)?;
     module.set("OPENSSL_VERSION", version)?;
     module.set("OPENSSL_VERSION_INFO", parts)?;
