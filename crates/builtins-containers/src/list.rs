@@ -92,7 +92,15 @@ impl ListMethods {
         match other.cast::<List>() {
             None => Ok(not_implemented()),
             Some(other) if op.is_equality() && this.len() != other.len() => Ok(Obj::bool(op == CompareOp::Ne)),
-            Some(other) => sequence::compare(this.iter().zip(other.iter()), || (this.len(), other.len()), op),
+            Some(other) => {
+                let skipped = this.shared_prefix(other);
+                let pairs = (skipped..).map_while(|at| this.get(at).zip(other.get(at)));
+                sequence::compare(
+                    pairs,
+                    || [this.len(), other.len()].map(|length| length.saturating_sub(skipped)).into(),
+                    op,
+                )
+            }
         }
     }
 

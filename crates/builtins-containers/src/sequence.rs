@@ -103,13 +103,27 @@ pub fn repeated(items: &[Obj], count: usize) -> PyResult<Vec<Obj>> {
     Ok(result)
 }
 
+/// Appends the `repr` of an item, without making a string for the commonest kinds.
+#[inline]
+pub fn push_repr(out: &mut TextBuf, item: &Obj) -> PyResult<()> {
+    if let Some(string) = item.exact::<Str>().filter(|string| string.len() < 1 << 16) {
+        out.try_reserve(string.len() + 2)?;
+        krait_text::push_repr(out, string.text());
+    } else if let Some(natural) = item.small_int().and_then(|small| u64::try_from(small).ok()) {
+        out.try_push_text(Text::Latin1(krait_text::format::small_digits(&mut [0; 64], natural, 10)))?;
+    } else {
+        out.try_push_text(item.repr()?.text())?;
+    }
+    Ok(())
+}
+
 /// The `repr`s of the items, with commas between them and the two brackets around them.
 pub fn join_reprs(open: &str, items: impl Iterator<Item = Obj>, close: &str) -> PyResult<TextBuf> {
-    let mut out = TextBuf::new();
+    let mut out = TextBuf::with_capacity(64);
     out.push_str(open);
     for (at, item) in items.enumerate() {
         out.try_push_text(Text::Latin1(if at == 0 { b"" } else { b", " }))?;
-        out.try_push_text(item.repr()?.text())?;
+        push_repr(&mut out, &item)?;
     }
     out.push_str(close);
     Ok(out)

@@ -53,7 +53,11 @@ impl OfDescriptor {
         format!("<{} '{}' of '{}' objects>", this.1, this.0.name, this.0.owner.name())
     }
 
-    fn __reduce__(this: Descriptor<'_>) -> PyResult<Obj> {
+    fn __reduce__(this: &Obj) -> PyResult<Obj> {
+        if this.is_a::<ClassMethodDescriptor>() {
+            return Err(type_error!("cannot pickle 'classmethod_descriptor' object"));
+        }
+        let this: Descriptor<'_> = this.parse()?;
         reduce_to_getattr(this.0.owner.as_obj(), &this.0.name)
     }
 

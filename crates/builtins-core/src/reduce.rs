@@ -4,7 +4,8 @@ use krait_object::class::Slot;
 use krait_object::prelude::*;
 
 fn copyreg(function: &Ref<Str>) -> PyResult<Obj> {
-    interpreter().import_from("copyreg", function)
+    let loaded = interpreter().modules.get_name(name!("copyreg")).and_then(|module| module.own_attribute(function));
+    loaded.map_or_else(|| interpreter().import_from("copyreg", function), Ok)
 }
 
 /// Whether the class has something other than `object`'s attribute of this name.
@@ -29,6 +30,9 @@ fn default_state(this: &Obj, must_be_whole: bool) -> PyResult<Obj> {
             class.name(),
             names.class().name()
         ));
+    }
+    if names.cast::<List>().is_none_or(|names| names.is_empty()) {
+        return Ok(state);
     }
     let slots = Dict::new();
     for name in names.cast::<List>().into_iter().flat_map(|names| names.iter()) {

@@ -11,7 +11,7 @@ use crate::digits::{self, POWERS, Result, scale};
 use crate::number::{Decimal, Kind};
 
 /// The coefficients of two numbers at their lower exponent, if they are small and close enough.
-#[inline]
+#[inline(always)]
 pub fn aligned_words(a: &Decimal, b: &Decimal) -> Option<(u128, u128)> {
     let (x, y, gap) = (u128::from(a.word()?), u128::from(b.word()?), a.exponent - b.exponent);
     let factor = u128::from(*POWERS[..19].get(gap.unsigned_abs() as usize)? as u64);
@@ -39,7 +39,7 @@ impl Operation {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn sum(&mut self, a: &Decimal, b: &Decimal, b_negative: bool) -> Result<Decimal> {
         let Some((x, y)) = aligned_words(a, b) else { return self.long_sum(a, b, b_negative) };
         let total = if a.negative == b_negative { x + y } else { x.abs_diff(y) };

@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use dashu_int::UBig;
-use dashu_int::ops::BitTest;
 
 use self::condition::*;
 use crate::digits::{self, Result, scale};
@@ -49,19 +48,30 @@ impl Rounding {
     /// A coefficient without its last digits, and whether they mattered.
     #[inline]
     pub(crate) fn shorten(self, coefficient: &UBig, dropped: i64, negative: bool) -> (UBig, bool) {
+        if let (&[word], ..20) = (coefficient.as_words(), dropped) {
+            let unit = digits::POWERS[dropped as usize] as u64;
+            let (kept, rest) = (word / unit, word % unit);
+            let goes_up = rest != 0 && self.goes_up(rest.cmp(&(unit / 2)), negative, || (kept % 10) as u8);
+            return ((kept + u64::from(goes_up)).into(), rest != 0);
+        }
         let (kept, rest) = digits::shorten(coefficient, dropped);
-        let Some(half) = rest else { return (kept, false) };
-        let goes_up = match self {
+        let goes_up = rest.is_some_and(|half| self.goes_up(half, negative, || &kept % 10u8));
+        (if goes_up { kept + 1u8 } else { kept }, rest.is_some())
+    }
+
+    /// Whether a magnitude grows, given how what it loses compares with half a unit, and the last digit that it keeps.
+    #[inline(always)]
+    fn goes_up(self, half: Ordering, negative: bool, last_digit: impl FnOnce() -> u8) -> bool {
+        match self {
             Self::Up => true,
             Self::Down => false,
             Self::Ceiling => !negative,
             Self::Floor => negative,
             Self::HalfUp => half != Ordering::Less,
             Self::HalfDown => half == Ordering::Greater,
-            Self::HalfEven => half == Ordering::Greater || (half == Ordering::Equal && kept.bit(0)),
-            Self::ZeroFiveUp => &kept % 5u8 == 0,
-        };
-        (if goes_up { kept + 1u8 } else { kept }, true)
+            Self::HalfEven => half == Ordering::Greater || (half == Ordering::Equal && last_digit() % 2 == 1),
+            Self::ZeroFiveUp => last_digit() % 5 == 0,
+        }
     }
 }
 
@@ -128,13 +138,14 @@ impl Operation {
     }
 
     /// Runs `work` with another rounding.
+    #[inline(always)]
     pub fn rounding<R>(&mut self, rounding: Rounding, work: impl FnOnce(&mut Self) -> R) -> R {
         let usual = std::mem::replace(&mut self.context.rounding, rounding);
         (work(self), self.context.rounding = usual).0
     }
 
     /// Rounds a number to the precision, and brings it within the range.
-    #[inline]
+    #[inline(always)]
     pub fn fit(&mut self, number: Decimal) -> Result<Decimal> {
         let context = &self.context;
         let is_in_range = (context.min_exponent..=context.top_exponent()).contains(&number.exponent);

@@ -92,10 +92,6 @@ pub fn scale(value: &UBig, zeros: i64) -> Result<UBig> {
 /// The value without its last digits, and how those compare with half a unit, unless they are all zero.
 #[inline]
 pub fn shorten(value: &UBig, dropped: i64) -> (UBig, Option<Ordering>) {
-    if let (&[word], ..20) = (value.as_words(), dropped) {
-        let unit = POWERS[dropped as usize] as u64;
-        return ((word / unit).into(), (word % unit != 0).then(|| (word % unit).cmp(&(unit / 2))));
-    }
     if dropped > count(value) {
         return (UBig::ZERO, (!value.is_zero()).then_some(Ordering::Less));
     }

@@ -39,7 +39,13 @@ pub fn format(template: Text<'_>, fields: &Obj, clock: Clock, zone: Option<Zone<
             b':' if chars.next_if_eq(&b'z'.into()).is_some() => iso::push_offset(&mut out, zone::offset(zone)?, ":"),
             b'Z' => {
                 let name = zone.map_or(Ok(None), Zone::name)?.unwrap_or_else(Str::empty);
-                out.extend(name.text().iter().flat_map(|c| std::iter::repeat_n(c, 1 + usize::from(c == b'%'.into()))));
+                let escaped = name.as_obj().call_method(name!("replace"), &["%", "%%"].map(IntoObj::into_obj))?;
+                out.try_push_text(
+                    escaped
+                        .cast::<Str>()
+                        .ok_or_else(|| type_error!("tzname.replace() did not return a string"))?
+                        .text(),
+                )?;
             }
             b'Y' if year < 1000 => _ = write!(out, "{year:04}"),
             b'F' if year < 1000 => _ = write!(out, "{year:04}-%m-%d"),

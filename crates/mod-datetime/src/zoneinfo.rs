@@ -12,11 +12,7 @@ use crate::datetime::DateTime;
 use crate::delta::Delta;
 use crate::zone::{TzInfo, is_shared};
 
-pub const MODULE: ModuleDef = ModuleDef {
-    name: "_zoneinfo",
-    doc: "Time zones of the IANA database.",
-    init,
-};
+pub const MODULE: ModuleDef = ModuleDef { name: "_zoneinfo", doc: "Time zones of the IANA database.", init };
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
     // If datetime is the one written in Python, this failure makes zoneinfo take its Python class too.

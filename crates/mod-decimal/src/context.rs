@@ -86,14 +86,14 @@ impl Context {
         if conditions & self.traps.get() == 0 { Ok(()) } else { Err(signals::raise(conditions & self.traps.get())) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn work<R>(&self, work: impl FnOnce(&mut Operation) -> krait_decimal::Result<R>) -> PyResult<R> {
         let mut operation = self.settings.get().begin();
         let result = work(&mut operation).map_err(|_| memory_error())?;
         self.signal(operation.conditions).map(|()| result)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, work: impl FnOnce(&mut Operation) -> krait_decimal::Result<Decimal>) -> PyResult<Obj> {
         self.work(work).map(Number::wrap)
     }

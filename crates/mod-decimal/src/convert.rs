@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::number::Number;
 
 /// A number that mixes with decimals in arithmetic.
-#[inline]
+#[inline(always)]
 pub fn find_operand(value: &Obj) -> Option<Cow<'_, Decimal>> {
     if let Some(number) = value.cast::<Number>() {
         return Some(Cow::Borrowed(&number.0));
@@ -26,7 +26,7 @@ pub fn unsupported(value: &Obj) -> Exc {
     type_error!("conversion from {} to Decimal is not supported", value.class().name())
 }
 
-#[inline]
+#[inline(always)]
 pub fn operand(value: &Obj) -> PyResult<Cow<'_, Decimal>> {
     find_operand(value).ok_or_else(|| unsupported(value))
 }

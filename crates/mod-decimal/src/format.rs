@@ -40,10 +40,15 @@ pub fn format(number: &Decimal, specification: Text<'_>, conventions: Option<&Ob
     }
     let context = crate::current()?;
     let is_upper_locale = specification.iter().next_back() == Some(b'N'.into());
-    let lowered: Option<TextBuf> = is_upper_locale.then(|| specification.slice(..specification.len() - 1).iter().chain([b'n'.into()]).collect());
-    let spec = Spec::parse(lowered.as_ref().map_or(specification, TextBuf::as_text), if context.capitals.get() { 'G' } else { 'g' }, "Decimal").ok();
-    let is_sane =
-        |spec: &Spec| "eEfFgGn%".contains(spec.kind) && spec.width.max(spec.precision.unwrap_or(0)) < 1 << 59;
+    let lowered: Option<TextBuf> =
+        is_upper_locale.then(|| specification.slice(..specification.len() - 1).iter().chain([b'n'.into()]).collect());
+    let spec = Spec::parse(
+        lowered.as_ref().map_or(specification, TextBuf::as_text),
+        if context.capitals.get() { 'G' } else { 'g' },
+        "Decimal",
+    )
+    .ok();
+    let is_sane = |spec: &Spec| "eEfFgGn%".contains(spec.kind) && spec.width.max(spec.precision.unwrap_or(0)) < 1 << 59;
     let mut spec = spec.filter(is_sane).ok_or_else(|| value_error!("invalid format string"))?;
     if is_upper_locale {
         interpreter().warn(
@@ -96,7 +101,11 @@ pub fn format(number: &Decimal, specification: Text<'_>, conventions: Option<&Ob
     let point = if fraction.is_empty() && !spec.alternate { "" } else { "." };
     let mut rest = [point, fraction].concat();
     if kind == 'e' || before != natural {
-        rest += &format!("{}{:+}", if is_upper_locale || spec.kind.is_ascii_uppercase() { 'E' } else { 'e' }, natural - before);
+        rest += &format!(
+            "{}{:+}",
+            if is_upper_locale || spec.kind.is_ascii_uppercase() { 'E' } else { 'e' },
+            natural - before
+        );
     }
     rest += percent;
     let locale = (kind == 'n' || conventions.is_some()).then(|| locale(conventions)).transpose()?;

@@ -107,9 +107,9 @@ impl Number {
     }
 
     fn __str__(&self) -> PyResult<Obj> {
-        let text = self.0.to_text(Notation::Scientific, true);
-        let is_lowered = text.as_bytes().contains(&b'E') && !current()?.capitals.get();
-        Ok(if is_lowered { text.replace('E', "e") } else { text }.into_obj())
+        let may_have_exponent = !(-6..=0).contains(&self.0.exponent);
+        Ok(Text::ascii(&self.0.to_text(Notation::Scientific, may_have_exponent && current()?.capitals.get()))
+            .into_obj())
     }
 
     fn __repr__(&self) -> PyResult<String> {

@@ -79,7 +79,9 @@ impl Context {
     }
 
     fn value(&self, variable: &Ref<ContextVar>) -> PyResult<Option<Obj>> {
-        self.values.get().map_or(Ok(None), |values| values.get(variable.as_obj()))
+        self.values
+            .get()
+            .map_or(Ok(None), |values| values.get_hashed(variable.as_obj(), variable.as_obj().identity_hash()))
     }
 
     /// Sets or removes a value, and returns the one before.

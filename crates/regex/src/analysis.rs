@@ -3,9 +3,12 @@
 //! Invariant: a [`First`] set may hold too much but never too little. Inside an atomic section it says nothing about
 //! what follows the section, because a choice that fails only there still has to be taken.
 
+use std::sync::OnceLock;
+
 use krait_text::Unit;
 
 use crate::class::Class;
+use crate::prefix::Prefix;
 use crate::program::{Greed, Op, Position, Program};
 
 /// A set of what may come next: one bit for each code point below 256, one for all others, and one for the end.
@@ -29,7 +32,9 @@ impl First {
     }
 
     fn of_class(class: &Class) -> Self {
-        (0..256).filter(|&c| class.table[c as usize]).chain(class.wide.then_some(WIDE)).fold(Self::NONE, Self::with)
+        let word =
+            |members: &[bool; 32]| members.iter().rev().fold(0, |bits, &is_member| bits << 1 | u32::from(is_member));
+        Self(std::array::from_fn(|index| class.table.as_chunks().0.get(index).map_or(class.wide.into(), word)))
     }
 
     fn or(self, other: Self) -> Self {
@@ -67,6 +72,8 @@ pub(crate) struct Start {
     /// The pattern starts with an unbounded repeat of this class, and does not refer back to a group. Then a failure at
     /// one member of a run rules out the later ones, from which the repeat can reach no new position.
     pub leading_run: Option<u32>,
+    /// Worked out at the first search of a long subject.
+    pub prefix: OnceLock<Option<Box<Prefix>>>,
 }
 
 pub(crate) fn annotate(program: &mut Program) {
@@ -120,5 +127,5 @@ fn start(ops: &[Op], first: &First) -> Start {
         Some(Op::Repeat { class, max: crate::MAX_REPEAT, .. }) if !refers_back => Some(class),
         _ => None,
     };
-    Start { op, bytes, leading_run }
+    Start { op, bytes, leading_run, prefix: OnceLock::new() }
 }

@@ -141,6 +141,24 @@ impl Set {
         Some((Self { items, negated, ignore_case }, len))
     }
 
+    /// Whether each code point below 256 is a member.
+    fn table(&self, locale: Option<&Locale>) -> [bool; 256] {
+        if self.ignore_case.is_some() {
+            return std::array::from_fn(|c| self.contains(c as u32, locale));
+        }
+        let mut table = [false; 256];
+        for item in &self.items {
+            match *item {
+                Item::Range(low, high) => {
+                    table.get_mut(low as usize..=high.min(255) as usize).unwrap_or_default().fill(true)
+                }
+                Item::Bits(words) => (0..256).for_each(|c| table[c] |= words[c / 32] >> (c % 32) & 1 != 0),
+                _ => (0..256).for_each(|c| table[c] |= item.contains(c as u32, locale)),
+            }
+        }
+        table.map(|is_listed| is_listed != self.negated)
+    }
+
     fn contains(&self, c: u32, locale: Option<&Locale>) -> bool {
         let listed = |c| self.items.iter().any(|item| item.contains(c, locale));
         let found = match self.ignore_case {
@@ -202,7 +220,7 @@ pub(crate) struct Class {
 
 impl Class {
     pub fn new(set: Set, locale: Option<&Locale>) -> Self {
-        let table: [bool; 256] = std::array::from_fn(|c| set.contains(c as u32, locale));
+        let table: [bool; 256] = set.table(locale);
         let wide = set.negated || set.ignore_case == Some(Rules::Unicode) || set.items.iter().any(Item::may_be_wide);
         let excluded: Vec<u8> = (0..=u8::MAX).filter(|&byte| !table[usize::from(byte)]).take(4).collect();
         let scan = match (&set.items[..], &excluded[..]) {

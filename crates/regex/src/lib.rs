@@ -10,6 +10,7 @@ mod analysis;
 mod class;
 mod matcher;
 mod opcode;
+mod prefix;
 mod program;
 mod search;
 mod translate;

@@ -7,7 +7,11 @@ use std::ops::Range;
 use krait_text::{Text, Unit, search, with_units};
 
 use crate::matcher::{Abort, Goal, Matcher, UNSET};
+use crate::prefix::Prefix;
 use crate::program::{Op, Position, Program};
+
+/// A subject of this length repays working out the prefix of a match.
+const LONG: usize = 48;
 
 /// Which ends of a match are fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +90,16 @@ fn next_candidate<U: Unit>(program: &Program, units: &[U], from: usize) -> Optio
     let offset = match (program.start.op, U::text(rest), program.start.bytes) {
         (Some(Op::Literal(literal)), text, _) => search::find(text, program.literals[literal as usize].as_text()),
         (Some(Op::Char(c)), text, _) => search::find_char(text, c),
+        _ if rest.len() >= LONG
+            && program.start.leading_run.is_none()
+            && program.start.op != Some(Op::At(Position::LineStart))
+            && let Some(prefix) = program.start.prefix.get_or_init(|| Prefix::of(program)) =>
+        {
+            prefix.find(rest, |units| match (U::text(units), program.start.bytes) {
+                (Text::Latin1(bytes), Some([a, b, c])) => memchr::memchr3(a, b, c, bytes),
+                _ => Some(0),
+            })
+        }
         (_, Text::Latin1(bytes), Some([a, b, c])) => or_end(memchr::memchr3(a, b, c, bytes)),
         (Some(Op::At(Position::LineStart)), ..) if from > 0 => search::find_char(U::text(&units[from - 1..]), 0x0A),
         _ => or_end(rest.iter().position(|&unit| first.admits(unit))),

@@ -51,7 +51,15 @@ impl Alphabet {
     /// Whether `text` is not empty, and all of it has the property.
     #[inline]
     pub fn all(self, text: Text<'_>, property: impl Fn(u32) -> bool) -> bool {
-        !text.is_empty() && with_units!(text, units => units.iter().all(|unit| self.has(unit.code(), &property)))
+        // Testing whole blocks of ASCII without branches lets the compiler use vector instructions.
+        let passes = |block: &&[u8; 32]| {
+            block.iter().fold(true, |all, &byte| all & (byte < 0x80) & property((byte & 0x7F).into()))
+        };
+        let (is_empty, mut text) = (text.is_empty(), text);
+        if let Text::Latin1(bytes) = text {
+            text = Text::Latin1(&bytes[32 * bytes.as_chunks().0.iter().take_while(passes).count()..]);
+        }
+        !is_empty && with_units!(text, units => units.iter().all(|unit| self.has(unit.code(), &property)))
     }
 
     pub fn is_lower(self, text: Text<'_>) -> bool {

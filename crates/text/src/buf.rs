@@ -57,6 +57,12 @@ impl TextBuf {
         Self(Storage::Latin1(units))
     }
 
+    /// Takes each unit as a code point.
+    #[inline]
+    pub fn from_ucs2(units: Vec<u16>) -> Self {
+        Self(Storage::Ucs2(units))
+    }
+
     /// Decodes UTF-8 in which surrogates may be encoded too. Each malformed sequence becomes U+FFFD.
     pub fn from_wtf8(bytes: &[u8]) -> Self {
         let mut out = Self::with_capacity(bytes.len());
@@ -88,6 +94,12 @@ impl TextBuf {
     /// The contents as bytes, if every code point is stored in one.
     pub fn into_latin1(self) -> Option<Vec<u8>> {
         if let Storage::Latin1(units) = self.0 { Some(units) } else { None }
+    }
+
+    /// The bytes, if every code point is stored in one.
+    #[inline]
+    pub fn latin1_mut(&mut self) -> Option<&mut Vec<u8>> {
+        if let Storage::Latin1(units) = &mut self.0 { Some(units) } else { None }
     }
 
     /// Empties the buffer and returns it to the narrowest width.

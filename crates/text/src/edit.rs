@@ -12,6 +12,16 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Re
     {
         return Ok(replace_byte(bytes, old, new)?.map(TextBuf::from_latin1));
     }
+    if let (Text::Ucs2(units), [Some(old), None], [Some(new @ ..=0xFFFF), None]) =
+        (text, [0, 1].map(|at| old.get(at)), [0, 1].map(|at| new.get(at)))
+        && limit >= units.len()
+    {
+        let Some(old) = search::find_char(text, old).map(|at| units[at]) else { return Ok(None) };
+        let mut out = Vec::new();
+        out.try_reserve_exact(units.len()).map_err(NoMemory::from)?;
+        out.extend(units.iter().map(|&unit| if unit == old { new as u16 } else { unit }));
+        return Ok(Some(TextBuf::from_ucs2(out)));
+    }
     let mut found = search::find_all(text, old).take(limit);
     let Some(first) = found.next() else { return Ok(None) };
     let mut out = TextBuf::new();
@@ -32,7 +42,7 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Re
 
 /// The commonest case of [`replace`], as in escaping: every occurrence of one byte.
 fn replace_byte(bytes: &[u8], old: u8, new: &[u8]) -> Result<Option<Vec<u8>>, NoMemory> {
-    let count = memchr::memchr_iter(old, bytes).count();
+    let count = search::count(Text::Latin1(bytes), Text::Latin1(&[old]));
     if count == 0 {
         return Ok(None);
     }

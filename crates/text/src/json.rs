@@ -10,9 +10,41 @@ const BACKSLASH: u32 = b'\\' as u32;
 const SHORT_ESCAPES: [(u8, u8); 8] =
     [(b'"', b'"'), (b'\\', b'\\'), (b'n', b'\n'), (b't', b'\t'), (b'r', b'\r'), (b'b', 8), (b'f', 12), (b'/', b'/')];
 
+/// For each byte, whether it stands for itself in a string.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0x20);
+    while byte < 256 {
+        table[byte] = byte != QUOTE as usize && byte != BACKSLASH as usize;
+        byte += 1;
+    }
+    table
+};
+
+/// How many bytes at the start stand for themselves, tested eight at a time.
+#[inline]
+pub fn plain_bytes(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & ONES * 0x80;
+    let mut length = 0;
+    while let Some(&block) = bytes[length..].first_chunk() {
+        let word = u64::from_le_bytes(block);
+        match below(word, 0x20)
+            | below(word ^ ONES * u64::from(QUOTE), 1)
+            | below(word ^ ONES * u64::from(BACKSLASH), 1)
+        {
+            0 => length += 8,
+            found => return length + found.trailing_zeros() as usize / 8,
+        }
+    }
+    length + bytes[length..].iter().take_while(|&&byte| IS_PLAIN[usize::from(byte)]).count()
+}
+
 /// The length of the prefix without quotes, backslashes, control characters or anything above `max`.
 #[inline]
 fn plain_len(text: Text<'_>, max: u32) -> usize {
+    if let (Text::Latin1(bytes), 0xFF..) = (text, max) {
+        return plain_bytes(bytes);
+    }
     let is_special = |c: u32| (c < 0x20) | (c == QUOTE) | (c == BACKSLASH) | (c > max);
     with_units!(text, units => {
         let is_plain = |chunk: &&[_; 16]| !chunk.iter().fold(false, |found, &unit| found | is_special(Unit::code(unit)));
@@ -24,6 +56,16 @@ fn plain_len(text: Text<'_>, max: u32) -> usize {
 /// Appends `text` as a JSON string.
 pub fn push_string(out: &mut TextBuf, mut text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
     out.try_reserve(text.len() + 2)?;
+    if let Text::Latin1(bytes) = text
+        && bytes.len() < 64
+        && bytes.iter().fold(true, |all, &byte| all & IS_PLAIN[usize::from(byte)] & (byte < 0x7F))
+        && let Some(narrow) = out.latin1_mut()
+    {
+        narrow.push(b'"');
+        narrow.extend_from_slice(bytes);
+        narrow.push(b'"');
+        return Ok(());
+    }
     out.push(QUOTE);
     loop {
         let len = if ascii_only { plain_len(text, 0x7E) } else { plain_len(text, u32::MAX) };
@@ -122,13 +164,4 @@ pub fn scan_number(text: Text<'_>, start: usize) -> Option<(usize, bool)> {
         end = digits_end(end + 1 + usize::from(is_any(end + 1, b"+-"))).unwrap_or(end);
     }
     Some((end, end > whole_end))
-}
-
-/// The first position from `start` on that is not JSON's whitespace.
-#[inline]
-pub fn skip_space(text: Text<'_>, mut start: usize) -> usize {
-    while matches!(text.get(start), Some(0x20 | 0x09 | 0x0A | 0x0D)) {
-        start += 1;
-    }
-    start
 }

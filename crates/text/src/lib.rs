@@ -21,7 +21,7 @@ mod view;
 pub use alphabet::{Alphabet, Recase, is_identifier, recase_ascii};
 pub use buf::{NoMemory, TextBuf};
 pub use error::Error;
-pub use repr::{bytes_repr, escape_non_ascii, push_escape, push_escaped, repr};
+pub use repr::{bytes_repr, escape_non_ascii, push_escape, push_escaped, push_repr, repr};
 pub use unit::Unit;
 pub use view::{Chars, Text};
 

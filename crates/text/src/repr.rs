@@ -7,8 +7,19 @@ use crate::{Text, TextBuf, search, unicode};
 /// Python's `repr` of a string.
 pub fn repr(text: Text<'_>) -> TextBuf {
     let mut out = TextBuf::with_capacity(text.len() + 2);
-    push_quoted(&mut out, text, choose_quote(text), unicode::is_printable);
+    push_repr(&mut out, text);
     out
+}
+
+#[inline]
+pub fn push_repr(out: &mut TextBuf, text: Text<'_>) {
+    let is_plain = |byte: u8| (0x20..0x7F).contains(&byte) & (byte != b'\'') & (byte != b'\\');
+    if matches!(text, Text::Latin1(bytes) if bytes.iter().fold(true, |all, &byte| all & is_plain(byte))) {
+        out.push(b'\''.into());
+        out.push_text(text);
+        return out.push(b'\''.into());
+    }
+    push_quoted(out, text, choose_quote(text), unicode::is_printable);
 }
 
 /// Python's `repr` of bytes.

@@ -31,8 +31,12 @@ pub fn find_either(text: Text<'_>, first: u8, second: u8) -> Option<usize> {
 
 fn find_unit<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
     // Testing whole chunks without branches lets the compiler use vector instructions.
-    let lacks = |chunk: &&[U; 16]| !chunk.iter().fold(false, |found, &unit| found | (unit == wanted));
-    let skipped = units.as_chunks().0.iter().take_while(lacks).count() * 16;
+    let lacks = |chunk: &[U]| !chunk.iter().fold(false, |found, &unit| found | (unit == wanted));
+    if let Some(near) = units.iter().take(8).position(|&unit| unit == wanted) {
+        return Some(near);
+    }
+    let skipped = units.as_chunks::<64>().0.iter().take_while(|chunk| lacks(*chunk)).count() * 64;
+    let skipped = skipped + units[skipped..].as_chunks::<8>().0.iter().take_while(|chunk| lacks(*chunk)).count() * 8;
     units[skipped..].iter().position(|&unit| unit == wanted).map(|index| skipped + index)
 }
 
@@ -45,9 +49,46 @@ pub fn find(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
     }
 }
 
+/// Tries the places where the first and the last code point of a needle match. Fails with where to go on if too many do.
+#[inline]
+fn find_by_ends<U: Unit>(units: &[U], needle: Text<'_>) -> Result<Option<usize>, usize> {
+    const BLOCK: usize = 16;
+    let ends = [0, needle.len() - 1].map(|at| needle.get(at).filter(|&c| c <= U::MAX).map(U::narrow));
+    let [Some(first), Some(last)] = ends else { return Ok(None) };
+    let (heads, tails) = (&units[..=units.len() - needle.len()], &units[needle.len() - 1..]);
+    let (mut start, mut work) = (0, 0);
+    while start < heads.len() {
+        if let Some((heads, tails)) = heads[start..].first_chunk::<BLOCK>().zip(tails[start..].first_chunk::<BLOCK>())
+            && !heads.iter().zip(tails).fold(false, |any, (&head, &tail)| any | (head == first) & (tail == last))
+        {
+            start += BLOCK;
+            continue;
+        }
+        for at in start..heads.len().min(start + BLOCK) {
+            if heads[at] == first && tails[at] == last {
+                if units[at..].iter().zip(needle).all(|(unit, c)| unit.code() == c) {
+                    return Ok(Some(at));
+                }
+                work += needle.len();
+                if work > 4 * (at + needle.len() + SHORT) {
+                    return Err(at);
+                }
+            }
+        }
+        start += BLOCK;
+    }
+    Ok(None)
+}
+
 fn find_longer(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
     let Some(first) = needle.get(0) else { return Some(0) };
     let last_start = text.len().checked_sub(needle.len())?;
+    if !matches!(text, Text::Latin1(_)) || last_start < SHORT {
+        return match with_units!(text, units => find_by_ends(units, needle)) {
+            Ok(found) => found,
+            Err(start) => find_linear(text.slice(start..).iter(), needle.iter()).map(|index| start + index),
+        };
+    }
     // Jumping between occurrences of the first code point needs no set-up, and wins while they are rare.
     let mut start = 0;
     let mut work = 0;
@@ -78,8 +119,14 @@ pub fn rfind(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
         (Text::Latin1(text), Text::Latin1(needle)) if needle.len() > 8 => memmem::rfind(text, needle),
         _ if needle.len() <= 8 => {
             let first = needle.get(0)?;
-            let matches = |start: usize| text.slice(start..start + needle.len()) == needle;
-            with_units!(text, units => (0..=last_start).rfind(|&start| units[start].code() == first && matches(start)))
+            let matches = |start: usize| starts_with(text.slice(start..), needle);
+            with_units!(text, units => {
+                let holds_first = |block: &[_]| block.iter().fold(false, |any, &unit| any | (Unit::code(unit) == first));
+                let mut blocks = units[..=last_start].chunks(16).enumerate().rev().filter(|(_, block)| holds_first(block));
+                blocks.find_map(|(number, block)| {
+                    (16 * number..16 * number + block.len()).rfind(|&start| units[start].code() == first && matches(start))
+                })
+            })
         }
         _ => find_linear(text.iter().rev(), needle.iter().rev()).map(|index| last_start - index),
     }
@@ -135,7 +182,7 @@ pub fn find_all<'a>(text: Text<'a>, needle: Text<'a>) -> impl Iterator<Item = us
 pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
     match (text, needle.len(), needle.get(0)) {
         (_, _, None) => text.len() + 1,
-        (Text::Latin1(units), 1, Some(c @ ..=0xFF)) => memchr::memchr_iter(c as u8, units).count(),
+        (Text::Latin1(units), 1, Some(c @ ..=0xFF)) if units.len() >= 32 => memchr::memchr_iter(c as u8, units).count(),
         (_, 1, Some(c)) => with_units!(text, units => units.iter().filter(|unit| unit.code() == c).count()),
         _ => find_all(text, needle).count(),
     }
@@ -146,7 +193,9 @@ pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
     match (text, prefix) {
         _ if prefix.len() > text.len() => false,
         // A call to compare memory costs more than a short loop.
-        (Text::Latin1(text), Text::Latin1(prefix)) if prefix.len() <= 8 => prefix.iter().zip(text).all(|(a, b)| a == b),
+        (Text::Latin1(text), Text::Latin1(prefix)) if prefix.len() <= 8 => {
+            (0..prefix.len()).all(|at| prefix[at] == text[at])
+        }
         _ => text.slice(..prefix.len()) == prefix,
     }
 }

@@ -30,6 +30,20 @@ pub fn split<'a>(text: Text<'a>, separator: Text<'a>, limit: usize) -> impl Iter
     })
 }
 
+/// Like [`split`] for a separator of one code point. Pieces are mostly short, so each is first sought by a plain loop.
+#[inline]
+pub fn split_at_char<U: Unit>(units: &[U], separator: u32, mut limit: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = Some(0);
+    from_fn(move || {
+        let (from, rest) = (start?, &units[start?..]);
+        let (near, far) = rest.split_at(if limit > 0 { rest.len().min(16) } else { 0 });
+        let far = || (limit > 0).then(|| search::find_char(U::text(far), separator))?.map(|at| near.len() + at);
+        let length = near.iter().position(|unit| unit.code() == separator).or_else(far);
+        (start, limit) = (length.map(|length| from + length + 1), limit.saturating_sub(1));
+        Some(from..from + length.unwrap_or(rest.len()))
+    })
+}
+
 /// Like [`split`], from the end and with the last piece first.
 pub fn rsplit<'a>(text: Text<'a>, separator: Text<'a>, mut limit: usize) -> impl Iterator<Item = Range<usize>> + 'a {
     let mut end = Some(text.len());
@@ -66,27 +80,23 @@ pub fn rwords(text: Text<'_>, alphabet: Alphabet, mut limit: usize) -> impl Iter
 
 /// The lines of `text`.
 #[inline]
-pub fn lines(text: Text<'_>, alphabet: Alphabet, keep_ends: bool) -> impl Iterator<Item = Range<usize>> {
+pub fn lines<U: Unit>(units: &[U], alphabet: Alphabet, keep_ends: bool) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     from_fn(move || {
-        let (start, rest) = (next, Some(text.slice(next..)).filter(|rest| !rest.is_empty())?);
-        let len = match (rest, alphabet) {
-            (Text::Latin1(bytes), Alphabet::Ascii) => memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()),
-            _ => {
-                let skipped = if let Text::Latin1(bytes) = rest { plain_prefix_len(bytes) } else { 0 };
-                skipped + prefix_len(rest.slice(skipped..), |c| !alphabet.is_line_break(c))
-            }
-        };
-        let is_pair = rest.get(len) == Some(0x0D) && rest.get(len + 1) == Some(0x0A);
+        let (start, rest) = (next, Some(&units[next..]).filter(|rest| !rest.is_empty())?);
+        let is_plain = |unit: &U| (0x1F..0x85).contains(&unit.code());
+        let ends_line = |unit: &U| !is_plain(unit) && alphabet.is_line_break(unit.code());
+        // Whole blocks of visible ASCII are passed without branches, unless the line is short.
+        let len = rest.iter().take(8).position(ends_line).unwrap_or_else(|| {
+            let blocks = rest.as_chunks::<16>().0.iter();
+            let skipped =
+                16 * blocks.take_while(|block| block.iter().fold(true, |all, unit| all & is_plain(unit))).count();
+            rest[skipped..].iter().position(ends_line).map_or(rest.len(), |len| skipped + len)
+        });
+        let is_pair = matches!(rest[len..], [first, second, ..] if (first.code(), second.code()) == (0x0D, 0x0A));
         next += rest.len().min(len + 1 + usize::from(is_pair));
         Some(start..if keep_ends { next } else { start + len })
     })
-}
-
-/// The length of a prefix that holds nothing but visible ASCII and spaces, found sixteen bytes at a time.
-fn plain_prefix_len(bytes: &[u8]) -> usize {
-    let is_plain = |chunk: &&[u8; 16]| chunk.iter().fold(true, |plain, byte| plain & (byte.cast_signed() >= 0x20));
-    bytes.as_chunks().0.iter().take_while(is_plain).count() * 16
 }
 
 /// Which ends of a text to trim.

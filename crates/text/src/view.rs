@@ -54,10 +54,19 @@ impl<'a> Text<'a> {
     }
 
     /// The code points in `range`, which must lie within the view.
-    #[inline]
+    #[inline(always)]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        let bounds: (Bound<usize>, Bound<usize>) = (range.start_bound().cloned(), range.end_bound().cloned());
-        with_units!(self, units => Unit::text(&units[bounds]))
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last + 1,
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len(),
+        };
+        with_units!(self, units => Unit::text(&units[start..end]))
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use krait_object::types::{FrozenSet, Set};
 pub use proxy::MappingProxy;
 pub use views::{DictItems, DictKeys, DictValues, SetLikeViewMethods};
 
-use crate::sequence::guarded_repr;
+use crate::sequence::{guarded_repr, push_repr};
 
 /// `dict.update(source)`: the source is a mapping, or an iterable of pairs.
 pub fn update_dict(dict: &Dict, source: &Obj) -> PyResult<()> {
@@ -73,12 +73,13 @@ impl DictMethods {
 
     fn __repr__(this: &Ref<Dict>) -> PyResult<Obj> {
         guarded_repr(this.as_obj(), "{...}", || {
-            let mut out = TextBuf::from("{");
+            let mut out = TextBuf::with_capacity(64);
+            out.push_str("{");
             for (at, (key, value)) in this.entries().enumerate() {
                 out.try_push_text(Text::Latin1(if at == 0 { b"" } else { b", " }))?;
-                out.try_push_text(key.repr()?.text())?;
+                push_repr(&mut out, &key)?;
                 out.try_push_text(Text::Latin1(b": "))?;
-                out.try_push_text(value.repr()?.text())?;
+                push_repr(&mut out, &value)?;
             }
             out.push_str("}");
             Ok(out)

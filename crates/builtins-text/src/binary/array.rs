@@ -74,7 +74,9 @@ impl ByteArraySlots {
         encoding: Option<CStr<'_>>,
         errors: Option<CStr<'_>>,
     ) -> PyResult<()> {
-        this.resize(0)?;
+        if !this.is_empty() {
+            this.resize(0)?;
+        }
         match (source::encoded(source, encoding, errors)?, source) {
             (Some(bytes), _) => this.extend(&bytes),
             (None, None) => Ok(()),
@@ -119,6 +121,9 @@ impl ByteArraySlots {
     }
 
     fn __setitem__(this: &Ref<ByteArray>, key: &Obj, value: &Obj) -> PyResult<()> {
+        if let (Some(index), Some(byte @ 0..=255)) = (key.small_int(), value.small_int()) {
+            return position(this, index as isize).map(|at| _ = this.set(at, byte as u8));
+        }
         match subscript(key)? {
             Subscript::Index(index) => {
                 let Byte(byte) = value.parse()?;

@@ -78,7 +78,14 @@ fn convert(
     for_bytes: bool,
 ) -> PyResult<bool> {
     match (conversion, for_bytes) {
-        (b's', false) if directive.width == 0 && directive.precision.is_none() => super::push_str_of(out, value)?,
+        (b's', false) if directive.is_bare() => super::push_str_of(out, value)?,
+        (b'd' | b'i', _) if directive.is_bare() && value.small_int().is_some() => super::push_str_of(out, value)?,
+        (b'r', false)
+            if directive.is_bare()
+                && let Some(string) = value.exact::<Str>().filter(|string| string.len() < 1 << 16) =>
+        {
+            krait_text::push_repr(out, string.text());
+        }
         (b's', false) => directive.write_text(out, value.str()?.text())?,
         (b'r', false) => directive.write_text(out, value.repr()?.text())?,
         (b'a', _) | (b'r', true) => directive.write_text(out, value.ascii()?.text())?,

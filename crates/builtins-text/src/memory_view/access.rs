@@ -48,8 +48,21 @@ fn find_item(layout: &ViewLayout, key: &Obj) -> PyResult<Option<usize>> {
     }
 }
 
+/// Where a plain index lies in a flat view of unsigned bytes, which is what most views are.
+#[inline]
+fn find_byte(layout: &ViewLayout, key: &Obj) -> Option<usize> {
+    let (&[length], &[1], "B") = (layout.shape_and_strides().0, layout.shape_and_strides().1, bare(&layout.format))
+    else {
+        return None;
+    };
+    Some(layout.offset + crate::shared::position(key.small_int()? as isize, length as usize)?)
+}
+
 pub fn get(view: &Ref<MemoryView>, key: &Obj) -> PyResult<Obj> {
     let (layout, memory) = (&view.layout, view.memory()?);
+    if let Some(&byte) = find_byte(layout, key).and_then(|offset| memory.get(offset)) {
+        return Ok(byte.into_obj());
+    }
     if layout.shape_and_strides().0.is_empty() && key.is(&krait_object::ellipsis()) {
         return Ok(view.to_obj());
     }
@@ -69,7 +82,14 @@ pub fn writable(view: &MemoryView) -> PyResult<BufferMut> {
 
 pub fn set(view: &MemoryView, key: &Obj, value: &Obj) -> PyResult<()> {
     let layout = &view.layout;
-    writable(view)?;
+    let memory = writable(view)?;
+    if let Some((offset, byte)) =
+        find_byte(layout, key).zip(value.small_int().and_then(|value| u8::try_from(value).ok()))
+    {
+        memory.edit(|bytes| bytes[offset] = byte);
+        return Ok(());
+    }
+    drop(memory);
     let format = ItemFormat::of(layout)?;
     if let Some(offset) = find_item(layout, key)? {
         let packed = format.pack(value)?;
@@ -79,8 +99,13 @@ pub fn set(view: &MemoryView, key: &Obj, value: &Obj) -> PyResult<()> {
     if layout.shape_and_strides().0.len() != 1 {
         return Err(error!(NotImplementedError, "memoryview slice assignments are currently restricted to ndim = 1"));
     }
-    let source = MemoryView::request(value, krait_object::types::buffer::request::FULL_READ_ONLY)?;
     let target = geometry::slice(layout, key.parse::<&Slice>()?.unpack()?);
+    if let Some(bytes) = value.exact::<Bytes>()
+        && (target.shape_and_strides(), bare(&target.format)) == ((&[bytes.len() as isize][..], &[1][..]), "B")
+    {
+        return writable(view).map(|memory| memory.write(target.offset, bytes));
+    }
+    let source = MemoryView::request(value, krait_object::types::buffer::request::FULL_READ_ONLY)?;
     let memory = writable(view)?;
     if bare(&target.format) != bare(&source.layout.format) || !same_shape(&target, &source.layout) {
         return Err(value_error!("memoryview assignment: lvalue and rvalue have different structures"));

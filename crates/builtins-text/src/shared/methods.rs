@@ -5,7 +5,7 @@
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, ByteArray};
 use krait_text::edit::{self, Justify};
-use krait_text::split::{self, Ends};
+use krait_text::split::Ends;
 use krait_text::{Recase, search, unicode};
 
 use super::operations::*;
@@ -87,7 +87,7 @@ macro_rules! shared_methods {
 
             /// The lines, with their line breaks if keepends is true.
             fn splitlines(this: &Ref<$class>, #[arg(named, default = false)] keepends: bool) -> PyResult<Ref<List>> {
-                list_of(this, split::lines(this.contents().view(), $class::ALPHABET, keepends)).map(List::new)
+                lines(this, keepends).map(List::new)
             }
 
             /// What comes before the first separator, the separator, and what comes after it.

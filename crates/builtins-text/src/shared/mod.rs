@@ -87,7 +87,10 @@ impl Stringlike for Str {
 
     #[inline(always)]
     fn part(&self, range: Range<usize>) -> PyResult<Obj> {
-        ensure_room(size_of_text(self.text().slice(range.clone()))).map(|()| self.slice(range).into())
+        if range.len() > 1024 {
+            ensure_room(size_of_text(self.text().slice(range.clone())))?;
+        }
+        Ok(self.slice(range).into())
     }
 }
 

@@ -33,6 +33,9 @@ impl Window {
     /// Where the window starts and what it holds, unless it starts after its end.
     #[inline(always)]
     pub fn of(self, text: Text<'_>) -> Option<(usize, Text<'_>)> {
+        if (self.0, self.1) == (0, isize::MAX) {
+            return Some((0, text));
+        }
         let place = |bound: isize| if bound < 0 { text.len().saturating_add_signed(bound) } else { bound as usize };
         let (start, end) = (place(self.0), place(self.1).min(text.len()));
         (start <= end).then(|| (start, text.slice(start..end)))
@@ -87,6 +90,11 @@ pub fn has_affix<T: Stringlike>(
     method: &str,
     test: impl Fn(Text<'_>, Text<'_>) -> bool,
 ) -> PyResult<bool> {
+    if T::ALPHABET == Alphabet::Unicode
+        && let Some(affix) = affixes.exact::<Str>()
+    {
+        return Ok(window.of(this.contents().view()).is_some_and(|(_, text)| test(text, affix.text())));
+    }
     let tuple = affixes.cast::<Tuple>();
     for affix in tuple.map_or(std::slice::from_ref(affixes), |tuple| tuple.as_slice()) {
         let affix = affix
@@ -123,6 +131,11 @@ pub fn list_of<T: Stringlike>(this: &Ref<T>, pieces: impl Iterator<Item = Range<
     Ok(items)
 }
 
+pub fn lines<T: Stringlike>(this: &Ref<T>, keep_ends: bool) -> PyResult<Vec<Obj>> {
+    let contents = this.contents();
+    with_units!(contents.view(), units => list_of(this, split::lines(units, T::ALPHABET, keep_ends)))
+}
+
 pub fn split<T: Stringlike>(
     this: &Ref<T>,
     separator: Option<&Obj>,
@@ -140,6 +153,9 @@ pub fn split<T: Stringlike>(
     let (text, limit) = (contents.view(), limit(count));
     let mut items = match (separator.as_ref().map(View::view), from_end) {
         (Some(separator), _) if separator.is_empty() => Err(value_error!("empty separator")),
+        (Some(separator), false) if let (Some(only), 1) = (separator.get(0), separator.len()) => {
+            with_units!(text, units => list_of(this, split::split_at_char(units, only, limit)))
+        }
         (Some(separator), false) => list_of(this, split::split(text, separator, limit)),
         (Some(separator), true) => list_of(this, split::rsplit(text, separator, limit)),
         (None, false) => with_units!(text, units => list_of(this, split::words(units, T::ALPHABET, limit))),

@@ -33,9 +33,24 @@ fn map(table: &Obj, c: u32) -> PyResult<Mapped> {
 }
 
 pub fn translate(text: Text<'_>, table: &Obj) -> PyResult<TextBuf> {
-    let mut out = TextBuf::with_capacity(text.len());
-    let mut known = [const { None }; 128];
-    for c in text {
+    let (mut known, mut narrow) = ([const { None }; 128], Vec::with_capacity(text.len()));
+    if let Text::Latin1(bytes) = text {
+        // While ASCII maps to ASCII, a table of bytes does the work. Its other entries have the high bit set.
+        let mut direct = [u8::MAX; 256];
+        narrow.extend_from_slice(bytes);
+        let mut done = 0;
+        for byte in &mut narrow {
+            if direct[usize::from(*byte)] == u8::MAX {
+                let Some(slot) = known.get_mut(usize::from(*byte)) else { break };
+                let Mapped::Char(c @ ..0x80) = *slot.insert(map(table, (*byte).into())?) else { break };
+                direct[usize::from(*byte)] = c as u8;
+            }
+            (*byte, done) = (direct[usize::from(*byte)], done + 1);
+        }
+        narrow.truncate(done);
+    }
+    let (rest, mut out) = (text.slice(narrow.len()..), TextBuf::from_latin1(narrow));
+    for c in rest {
         let mut other = None;
         let slot = known.get_mut(c as usize).unwrap_or(&mut other);
         let mapped = match slot {

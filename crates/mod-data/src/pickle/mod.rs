@@ -6,6 +6,7 @@ mod buffer;
 mod globals;
 mod input;
 mod load;
+mod memo;
 mod opcode;
 mod output;
 mod pickler;
@@ -72,7 +73,7 @@ impl Functions {
         #[arg(none)] buffer_callback: Option<Obj>,
     ) -> PyResult<()> {
         let settings = pickler::Settings::new(Some(file), protocol, fix_imports, buffer_callback)?;
-        save::Saver::new(settings, Dict::new()).dump(obj).map(drop)
+        save::Saver::new(settings, memo::Memo::new()).dump(obj).map(drop)
     }
 
     /// Return the pickle of obj.
@@ -83,7 +84,7 @@ impl Functions {
         #[arg(none)] buffer_callback: Option<Obj>,
     ) -> PyResult<Ref<Bytes>> {
         let settings = pickler::Settings::new(None, protocol, fix_imports, buffer_callback)?;
-        Bytes::new_of(Bytes::class(), &save::Saver::new(settings, Dict::new()).dump(obj)?)
+        Bytes::new_of(Bytes::class(), &save::Saver::new(settings, memo::Memo::new()).dump(obj)?)
     }
 
     /// Read one pickle from a binary file, and return its value.

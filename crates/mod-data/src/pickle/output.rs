@@ -19,24 +19,39 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(write: Option<Obj>) -> Self {
-        Self { bytes: Vec::new(), write, frame_start: None }
+        Self { bytes: Vec::with_capacity(512), write, frame_start: None }
     }
 
     pub fn start_framing(&mut self) {
         self.frame_start = Some(self.bytes.len());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, opcode: u8, operand: &[u8]) -> PyResult<()> {
-        self.bytes.try_reserve(1 + operand.len())?;
+        if self.bytes.capacity() - self.bytes.len() <= operand.len() {
+            self.bytes.try_reserve(1 + operand.len())?;
+        }
         self.bytes.push(opcode);
-        self.bytes.extend_from_slice(operand);
+        match *operand {
+            [] => {}
+            [byte] => self.bytes.push(byte),
+            _ => self.bytes.extend_from_slice(operand),
+        }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn op(&mut self, opcode: u8) -> PyResult<()> {
         self.put(opcode, &[])
+    }
+
+    /// An instruction with the length of `data`, which is below 256, and then `data`.
+    #[inline]
+    pub fn short(&mut self, opcode: u8, data: &[u8]) -> PyResult<()> {
+        self.put(opcode, &[data.len() as u8])?;
+        self.bytes.try_reserve(data.len())?;
+        self.bytes.extend_from_slice(data);
+        Ok(())
     }
 
     /// An instruction whose operand is a line of text.
@@ -62,7 +77,10 @@ impl Output {
     fn end_frame(&mut self) {
         let open = self.frame_start.map(|start| (start, self.bytes.len() - start));
         if let Some((start, length @ SMALLEST_FRAME..)) = open {
-            self.bytes.splice(start..start, [FRAME].into_iter().chain((length as u64).to_le_bytes()));
+            self.bytes.extend_from_slice(&[0; 9]);
+            self.bytes.copy_within(start..start + length, start + 9);
+            self.bytes[start] = FRAME;
+            self.bytes[start + 1..start + 9].copy_from_slice(&(length as u64).to_le_bytes());
         }
     }
 

@@ -6,6 +6,7 @@ use std::cell::Cell;
 
 use krait_object::prelude::*;
 
+use super::memo::Memo;
 use super::save::Saver;
 use super::{HIGHEST_PROTOCOL, exclusively, pickling_error};
 
@@ -44,7 +45,9 @@ impl Settings {
 #[py_class("_pickle.Pickler", subclassable, dict)]
 pub(super) struct Pickler {
     settings: Field<Option<Settings>>,
-    memo: Field<Ref<Dict>>,
+    memo: Field<Ref<Memo>>,
+    /// Only shown: the protocol decides what is written.
+    bin: Cell<i32>,
     fast: Cell<i32>,
     busy: Cell<bool>,
 }
@@ -63,7 +66,8 @@ impl Pickler {
             cls,
             Self {
                 settings: Field::default(),
-                memo: Field::new(Dict::new()),
+                memo: Field::new(Memo::new()),
+                bin: Cell::new(0),
                 fast: Cell::new(0),
                 busy: Cell::new(false),
             },
@@ -79,8 +83,9 @@ impl Pickler {
     ) -> PyResult<()> {
         let settings =
             exclusively(&self.busy, "Pickler", || Settings::new(Some(file), protocol, fix_imports, buffer_callback))?;
+        self.bin.set((settings.protocol > 0).into());
         self.settings.set(Some(settings));
-        self.memo.set(Dict::new());
+        self.memo.set(Memo::new());
         Ok(())
     }
 
@@ -106,8 +111,13 @@ impl Pickler {
     fn persistent_id(_this: &Obj, #[arg(name = "obj")] _obj: &Obj) {}
 
     #[py(getter)]
-    fn bin(&self) -> u8 {
-        self.settings.get().is_some_and(|settings| settings.protocol > 0).into()
+    fn bin(&self) -> i32 {
+        self.bin.get()
+    }
+
+    #[py(setter)]
+    fn set_bin(&self, bin: Option<i32>) -> PyResult<()> {
+        numeric(bin).map(|bin| self.bin.set(bin))
     }
 
     #[py(getter)]
@@ -116,18 +126,23 @@ impl Pickler {
     }
 
     #[py(setter)]
-    fn set_fast(&self, fast: i32) {
-        self.fast.set(fast);
+    fn set_fast(&self, fast: Option<i32>) -> PyResult<()> {
+        numeric(fast).map(|fast| self.fast.set(fast))
     }
 
     /// The number and the object for the id of each object that has been written.
     #[py(getter)]
-    fn memo(&self) -> Ref<Dict> {
+    fn memo(&self) -> Ref<Memo> {
         self.memo.get()
     }
 
     #[py(setter)]
-    fn set_memo(&self, memo: &Dict) -> PyResult<()> {
-        memo.copy().map(|memo| self.memo.set(memo))
+    fn set_memo(&self, memo: Option<&Obj>) -> PyResult<()> {
+        Memo::from_object(memo.ok_or_else(|| type_error!("attribute deletion is not supported"))?)
+            .map(|memo| self.memo.set(memo))
     }
+}
+
+fn numeric(value: Option<i32>) -> PyResult<i32> {
+    value.ok_or_else(|| type_error!("can't delete numeric/char attribute"))
 }

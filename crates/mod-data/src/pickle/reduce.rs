@@ -24,6 +24,7 @@ impl Saver {
                     .dispatch_table
                     .clone()
                     .map_or_else(|| interpreter().import_from("copyreg", name!("dispatch_table")), Ok)?;
+                self.dispatch_table = Some(table.clone());
                 if let Some(reducer) = table.find_item(value.class().as_obj())? {
                     reducer.call1(value)?
                 } else if value.is_a::<Type>() {

@@ -10,6 +10,7 @@ use krait_object::prelude::*;
 use krait_object::types::{Buffer, ByteArray, FrozenSet, Set};
 
 use super::buffer::PickleBuffer;
+use super::memo::Memo;
 use super::opcode::*;
 use super::output::Output;
 use super::pickler::Settings;
@@ -21,7 +22,7 @@ const BATCH: usize = 1000;
 pub(super) struct Saver {
     pub out: Output,
     pub settings: Settings,
-    memo: Ref<Dict>,
+    memo: Ref<Memo>,
     pub persistent_id: Option<Obj>,
     pub reducer_override: Option<Obj>,
     pub dispatch_table: Option<Obj>,
@@ -39,7 +40,7 @@ pub(super) fn while_saving(error: Exc, owner: &Obj, part: &str) -> Exc {
 }
 
 impl Saver {
-    pub fn new(settings: Settings, memo: Ref<Dict>) -> Self {
+    pub fn new(settings: Settings, memo: Ref<Memo>) -> Self {
         let out = Output::new(settings.write.clone());
         Self {
             out,
@@ -77,24 +78,30 @@ impl Saver {
         }
     }
 
+    #[inline(always)]
     pub fn memoize(&mut self, value: &Obj) -> PyResult<()> {
         if self.without_memo {
             return Ok(());
         }
-        let number = u32::try_from(self.memo.len()).map_err(|_| pickling_error("memo id too large for LONG_BINPUT"))?;
-        self.memo.set(value.id().into_obj(), (number, value).into_obj())?;
+        let number = self.memo.add(value)?;
         if self.since(4) { self.out.op(MEMOIZE) } else { self.memo_instruction([PUT, BINPUT, LONG_BINPUT], number) }
     }
 
     /// If `value` has been written, discards what `pops` do and refers to it; returns whether it has been.
+    #[inline(always)]
     pub fn recall(&mut self, value: &Obj, pops: &[u8]) -> PyResult<bool> {
-        let Some(entry) = self.memo.get(&value.id().into_obj())? else { return Ok(false) };
+        let Some(number) = self.memo.find(value) else { return Ok(false) };
         pops.iter().try_for_each(|&pop| self.out.op(pop))?;
-        self.memo_instruction([GET, BINGET, LONG_BINGET], entry.get_item(&Obj::int(0))?.parse()?).map(|()| true)
+        self.memo_instruction([GET, BINGET, LONG_BINGET], number).map(|()| true)
     }
 
+    #[inline]
     pub fn save(&mut self, value: &Obj) -> PyResult<()> {
         self.out.boundary()?;
+        if self.persistent_id.is_none() { self.save_itself(value) } else { self.save_by_reference(value) }
+    }
+
+    fn save_by_reference(&mut self, value: &Obj) -> PyResult<()> {
         match self
             .persistent_id
             .as_ref()
@@ -112,6 +119,13 @@ impl Saver {
     }
 
     fn save_itself(&mut self, value: &Obj) -> PyResult<()> {
+        if let Some(text) = value.exact::<Str>() {
+            return if self.recall(value, &[])? {
+                Ok(())
+            } else {
+                self.string(text).and_then(|()| self.memoize(value))
+            };
+        }
         if let Some(truth) = value.as_bool() {
             let opcode = if truth { NEWTRUE } else { NEWFALSE };
             return if self.since(2) {
@@ -132,8 +146,6 @@ impl Saver {
             }
         } else if self.recall(value, &[])? {
             Ok(())
-        } else if let Some(text) = value.exact::<Str>() {
-            self.string(text).and_then(|()| self.memoize(value))
         } else if thread().check_stack().is_err() && self.without_memo {
             Err(value_error!(
                 "fast mode: can't pickle cyclic objects including object type {} at {:#x}",
@@ -145,6 +157,7 @@ impl Saver {
         }
     }
 
+    #[inline]
     fn integer(&mut self, value: &Obj) -> PyResult<()> {
         match value.small_int().and_then(|small| i32::try_from(small).ok()) {
             Some(small) if !self.since(1) => self.out.line(INT, small.to_string().as_bytes()),
@@ -184,6 +197,9 @@ impl Saver {
                 _ => vec![point as u8],
             };
             return self.out.line(UNICODE, &text.text().iter().flat_map(escape).collect::<Vec<_>>());
+        }
+        if let Some(short) = text.as_ascii().filter(|ascii| ascii.len() < 256 && self.since(4)) {
+            return self.out.short(SHORT_BINUNICODE, short.as_bytes());
         }
         let data = Buffer::of_str(text).or_else(|_| {
             krait_builtins_text::encode(text, "utf-8", "surrogatepass").map(|bytes| Buffer::of_bytes(&bytes))
@@ -313,10 +329,10 @@ impl Saver {
     /// Adds `items` to the container on the stack, by `several` after a mark, or by `single` where one is alone.
     fn batches<T>(
         &mut self,
-        items: &mut dyn Iterator<Item = PyResult<T>>,
+        items: &mut impl Iterator<Item = PyResult<T>>,
         single: Option<u8>,
         several: u8,
-        save: &mut dyn FnMut(&mut Self, T) -> PyResult<()>,
+        save: &mut impl FnMut(&mut Self, T) -> PyResult<()>,
     ) -> PyResult<()> {
         while let Some(first) = items.next().transpose()? {
             let second = if self.since(1) { items.next().transpose()? } else { None };
@@ -325,12 +341,11 @@ impl Saver {
                 continue;
             }
             self.out.op(MARK)?;
-            [first]
-                .into_iter()
-                .chain(second)
-                .map(Ok)
-                .chain(items.take(BATCH - 2))
-                .try_for_each(|item| save(self, item?))?;
+            save(self, first)?;
+            second.map_or(Ok(()), |second| save(self, second))?;
+            for item in items.take(BATCH - 2) {
+                save(self, item?)?;
+            }
             self.out.op(several)?;
         }
         Ok(())
@@ -343,7 +358,7 @@ impl Saver {
         })
     }
 
-    pub fn dict_items(&mut self, owner: &Obj, items: &mut dyn Iterator<Item = PyResult<(Obj, Obj)>>) -> PyResult<()> {
+    pub fn dict_items(&mut self, owner: &Obj, items: &mut impl Iterator<Item = PyResult<(Obj, Obj)>>) -> PyResult<()> {
         self.batches(&mut items.fuse(), Some(SETITEM), SETITEMS, &mut |saver, (key, value)| {
             saver.save(&key)?;
             saver.save(&value).or_else(|error| Err(while_saving(error, owner, &format!("item {}", key.repr()?))))

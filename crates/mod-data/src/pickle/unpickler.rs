@@ -117,7 +117,11 @@ impl Unpickler {
     }
 
     #[py(setter)]
-    fn set_memo(&self, memo: &Dict) -> PyResult<()> {
+    fn set_memo(&self, memo: Option<&Obj>) -> PyResult<()> {
+        let memo = memo.ok_or_else(|| type_error!("attribute deletion is not supported"))?;
+        let memo = memo.cast::<Dict>().ok_or_else(|| {
+            type_error!("'memo' attribute must be an UnpicklerMemoProxy object or dict, not {}", memo.class().name())
+        })?;
         if memo.entries().any(|(key, _)| key.int_view().is_none_or(|number| number.is_negative())) {
             return Err(value_error!("memo key must be positive integers."));
         }

@@ -64,7 +64,8 @@ fn line_from_loader(globals: &Obj, line: i32) -> PyResult<Option<Obj>> {
         _ => return Ok(None),
     };
     let text = source.parse::<Text<'_>>()?;
-    let mut lines = krait_text::split::lines(text, krait_text::Alphabet::Unicode, false);
+    let lines = krait_text::with_units!(text, units => krait_text::split::lines(units, krait_text::Alphabet::Unicode, false).collect::<Vec<_>>());
+    let mut lines = lines.into_iter();
     Ok(usize::try_from(line)
         .ok()
         .and_then(|line| lines.nth(line.checked_sub(1)?))

@@ -90,7 +90,11 @@ impl Coder {
             &ready,
             &mut out,
             &mut |text, mut start, out| {
-                while let Some(c) = text.get(start) {
+                loop {
+                    if let Scheme::Fixed(table) = self.scheme {
+                        start += krait_text::with_units!(text, units => table.encode_common(&units[start..], out));
+                    }
+                    let Some(c) = text.get(start) else { break };
                     let count = match self.scheme {
                         Scheme::Fixed(table) => table.encode(c, text.get(start + 1), out),
                         Scheme::Switching(variant) => variant.encode(&mut state, c, text.get(start + 1), out),
@@ -120,7 +124,13 @@ impl Coder {
             0,
             &mut out,
             &mut |input, mut start, out| {
-                while start < input.len() {
+                loop {
+                    if let Scheme::Fixed(table) = self.scheme {
+                        start += table.decode_common(&input[start..], out);
+                    }
+                    if start == input.len() {
+                        break;
+                    }
                     let step = match self.scheme {
                         Scheme::Fixed(table) => table.decode(&input[start..], out),
                         Scheme::Switching(variant) => variant.decode(&mut state, &input[start..], out),

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use krait_object::prelude::*;
+use krait_text::Unit;
 
 use super::scheme::Step;
 
@@ -32,6 +33,9 @@ pub struct Table {
     /// The second code point is zero unless there are two.
     decoded: HashMap<u32, [u32; 2]>,
     encoded: HashMap<[u32; 2], u32>,
+    /// The commonest cases again, by position: a key of up to two bytes and one code point below U+10000. Zero is none.
+    quick_decoded: Vec<u16>,
+    quick_encoded: Vec<u16>,
     pair_starts: Vec<u32>,
     /// The first number, first code point and last code point of each range, in order.
     ranges: Vec<[u32; 3]>,
@@ -64,6 +68,7 @@ impl Table {
     fn unpack(name: &str, data: &'static [u8]) -> Self {
         let (lengths, mut rest) = data.split_at(256);
         let mut table = Self { lengths, spells_syllables: name == "euc_kr", ..Self::default() };
+        (table.quick_decoded, table.quick_encoded) = (vec![0; 1 << 16], vec![0; 1 << 16]);
         while let [a, b, c, kind, low, high, ref tail @ ..] = *rest {
             let (key, units) = (u32::from_le_bytes([a, b, c, 0]), &tail[..u16::from_le_bytes([low, high]).into()]);
             let chars = char::decode_utf16(units.as_chunks().0.iter().copied().map(u16::from_le_bytes));
@@ -77,15 +82,68 @@ impl Table {
             }
             rest = &tail[units.len()..];
         }
+        if table.spells_syllables {
+            table.quick_decoded[key_of(&FILLER) as usize] = 0;
+        }
+        table
+            .pair_starts
+            .iter()
+            .for_each(|&first| table.quick_encoded.get_mut(first as usize).into_iter().for_each(|key| *key = 0));
         table
     }
 
     fn add(&mut self, kind: u32, key: u32, text: [u32; 2]) {
+        let quick = u16::try_from(key).ok().zip(u16::try_from(text[0]).ok()).filter(|_| text[1] == 0);
         if kind != ENCODE_ONLY {
             self.decoded.insert(key, text);
+            quick.into_iter().for_each(|(key, c)| self.quick_decoded[usize::from(key)] = c);
         }
         if kind != DECODE_ONLY {
             self.encoded.insert(text, key);
+            quick.into_iter().for_each(|(key, c)| self.quick_encoded[usize::from(c)] = key);
+        }
+    }
+
+    /// Encodes the common characters at the start of `units`, and returns how many there are.
+    pub fn encode_common<U: Unit>(&self, units: &[U], out: &mut Vec<u8>) -> usize {
+        let (mut block, mut done) = ([0; 256], 0);
+        loop {
+            let (mut length, before) = (0, done);
+            for unit in units[done..].iter().take(block.len() / 2) {
+                let Some(&key @ 1..) = self.quick_encoded.get(unit.code() as usize) else { break };
+                let [high, low] = key.to_be_bytes();
+                block[length & 255] = high;
+                length += usize::from(high != 0);
+                block[length & 255] = low;
+                (length, done) = (length + 1, done + 1);
+            }
+            out.extend_from_slice(&block[..length]);
+            if done - before < block.len() / 2 {
+                return done;
+            }
+        }
+    }
+
+    /// Decodes the common characters at the start of `input`, and returns how many bytes they take.
+    pub fn decode_common(&self, input: &[u8], out: &mut TextBuf) -> usize {
+        let (mut block, mut rest) = ([0; 128], input);
+        loop {
+            let mut count = 0;
+            while count < block.len() {
+                let (key, after) = match *rest {
+                    [only, ref after @ ..] if self.lengths[usize::from(only)] == 1 => (u16::from(only), after),
+                    [high, low, ref after @ ..] if self.lengths[usize::from(high)] == 2 => {
+                        (u16::from_be_bytes([high, low]), after)
+                    }
+                    _ => break,
+                };
+                let c @ 1.. = self.quick_decoded[usize::from(key)] else { break };
+                (block[count], count, rest) = (c, count + 1, after);
+            }
+            out.push_text(Text::Ucs2(&block[..count]));
+            if count < block.len() {
+                return input.len() - rest.len();
+            }
         }
     }
 

@@ -69,11 +69,13 @@ impl Encoder {
         #[arg(name = "_current_indent_level")] level: isize,
     ) -> PyResult<(TextBuf,)> {
         let indent = (!self.indent.is_none()).then(|| self.indent.parse()).transpose()?;
-        let (out, open) = (TextBuf::with_capacity(128), HashSet::default());
-        let mut writer = Writer { encoder: self, indent, level: level.max(0) as usize, out, open };
+        let (out, open, deep) = (TextBuf::with_capacity(256), Vec::new(), HashSet::default());
+        let mut writer = Writer { encoder: self, indent, level: level.max(0) as usize, out, open, deep };
         writer.value(obj).map(|()| (writer.out,))
     }
 }
+
+const SHALLOW: usize = 16;
 
 struct Writer<'a> {
     encoder: &'a Encoder,
@@ -81,7 +83,9 @@ struct Writer<'a> {
     level: usize,
     out: TextBuf,
     /// The ids of the containers that are being written.
-    open: HashSet<u64>,
+    open: Vec<u64>,
+    /// Those beyond the first `SHALLOW`, which are too many to search one by one.
+    deep: HashSet<u64>,
 }
 
 impl Writer<'_> {
@@ -93,6 +97,9 @@ impl Writer<'_> {
     fn value(&mut self, value: &Obj) -> PyResult<()> {
         match value.cast::<Str>() {
             Some(string) => self.string(string),
+            None if let Some(natural) = value.small_int().and_then(|small| u64::try_from(small).ok()) => {
+                Ok(self.out.try_push_text(Text::Latin1(krait_text::format::small_digits(&mut [0; 64], natural, 10)))?)
+            }
             None if self.scalar(value)? => Ok(()),
             None => self.container(value),
         }
@@ -130,9 +137,11 @@ impl Writer<'_> {
 
     fn container(&mut self, value: &Obj) -> PyResult<()> {
         thread().check_stack()?;
-        if self.encoder.checks_cycles && !self.open.insert(value.id()) {
+        let (id, is_deep) = (value.id(), self.open.len() == SHALLOW);
+        if self.encoder.checks_cycles && (self.open.contains(&id) || (is_deep && !self.deep.insert(id))) {
             return Err(value_error!("Circular reference detected"));
         }
+        self.open.extend((!is_deep).then_some(id));
         match value.cast::<Dict>() {
             Some(dict) => self.object(dict)?,
             None if value.is_a::<List>() || value.is_a::<Tuple>() => self.array(value)?,
@@ -140,10 +149,11 @@ impl Writer<'_> {
                 .value(&self.encoder.default.call1(value)?)
                 .map_err(|error| noted(error, value, Ok("object".to_owned())))?,
         }
-        self.open.remove(&value.id());
+        _ = if is_deep { self.deep.take(&id) } else { self.open.pop() };
         Ok(())
     }
 
+    #[inline]
     fn new_line(&mut self) -> PyResult<()> {
         if let Some(indent) = self.indent {
             self.push("\n")?;

@@ -36,8 +36,9 @@ impl Scanner {
     fn __call__(&self, #[arg(named)] string: &Obj, idx: isize) -> PyResult<(Obj, usize)> {
         let document = super::first_argument(string)?;
         let position = idx.try_into().map_err(|_| value_error!("idx cannot be negative"))?;
-        let (keys, scratch) = Default::default();
-        let mut parser = Parser { scanner: self, document, text: document.text(), position, keys, scratch };
+        let (ascii, scratch) = (document.as_ascii().unwrap_or("").as_bytes(), TextBuf::new());
+        let keys = HashTable::with_capacity((document.len() / 32).min(56));
+        let mut parser = Parser { scanner: self, document, text: document.text(), ascii, position, keys, scratch };
         Ok((parser.value()?, parser.position))
     }
 }
@@ -53,24 +54,28 @@ struct Parser<'a> {
     scanner: &'a Scanner,
     document: &'a Ref<Str>,
     text: Text<'a>,
+    /// The text again if it is ASCII, and else nothing. It serves the commonest tokens.
+    ascii: &'a [u8],
     position: usize,
     keys: HashTable<Ref<Str>>,
     scratch: TextBuf,
 }
 
 impl Parser<'_> {
-    #[inline]
+    #[inline(always)]
     fn peek(&self) -> Option<u8> {
-        self.text.get(self.position)?.try_into().ok()
+        self.ascii.get(self.position).copied().or_else(|| self.text.get(self.position)?.try_into().ok())
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_space(&mut self) {
-        self.position = json::skip_space(self.text, self.position);
+        while matches!(self.peek(), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+            self.position += 1;
+        }
     }
 
     /// Moves past `wanted`, after any whitespace, if it is there.
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, wanted: u8) -> bool {
         self.skip_space();
         let found = self.peek() == Some(wanted);
@@ -78,7 +83,7 @@ impl Parser<'_> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat_word(&mut self, word: &str) -> bool {
         let found = search::starts_with(self.text.slice(self.position..), Text::ascii(word));
         self.position += if found { word.len() } else { 0 };
@@ -89,8 +94,37 @@ impl Parser<'_> {
         Err(syntax_error(self.document, SyntaxError(message, position)))
     }
 
+    /// Where the ASCII string whose contents begin at `start` ends, if it has no escapes.
+    #[inline(always)]
+    fn end_of_plain_string(&self, start: usize) -> Option<usize> {
+        let end = start + json::plain_bytes(self.ascii.get(start..)?);
+        (self.ascii.get(end) == Some(&b'"')).then_some(end)
+    }
+
+    /// Reads a short whole number without a sign.
+    #[inline(always)]
+    fn natural(&mut self) -> Option<Obj> {
+        let mut value = 0;
+        for (length, &byte) in self.ascii.get(self.position..)?.iter().enumerate().take(18) {
+            match byte {
+                b'0'..=b'9' if length == 0 || value != 0 => value = 10 * value + i64::from(byte - b'0'),
+                b'.' | b'e' | b'E' => break,
+                _ if !self.scanner.parse_int.is(Int::class().as_obj()) => break,
+                _ => {
+                    self.position += length;
+                    return Some(Obj::int(value));
+                }
+            }
+        }
+        None
+    }
+
     fn value(&mut self) -> PyResult<Obj> {
         match self.peek() {
+            Some(b'"') if let Some(end) = self.end_of_plain_string(self.position + 1) => {
+                Ok(self.document.slice(std::mem::replace(&mut self.position, end + 1) + 1..end).into())
+            }
+            Some(b'0'..=b'9') if let Some(number) = self.natural() => Ok(number),
             Some(b'"') => {
                 let scanned = json::scan_string(self.text, self.position + 1, self.scanner.strict, &mut self.scratch);
                 let (text, end) = scanned.map_err(|error| syntax_error(self.document, error))?;
@@ -138,7 +172,7 @@ impl Parser<'_> {
     }
 
     /// Moves past the comma or the closing bracket after an item, and says whether another item follows.
-    #[inline]
+    #[inline(always)]
     fn has_more(&mut self, closer: u8, trailing_comma: &'static str) -> PyResult<bool> {
         if !self.eat(b',') {
             return if self.eat(closer) { Ok(false) } else { self.fail("Expecting ',' delimiter", self.position) };
@@ -190,6 +224,19 @@ impl Parser<'_> {
     fn key(&mut self) -> PyResult<Ref<Str>> {
         if !self.eat(b'"') {
             return self.fail("Expecting property name enclosed in double quotes", self.position);
+        }
+        if let Some(end) = self.end_of_plain_string(self.position) {
+            let start = std::mem::replace(&mut self.position, end + 1);
+            let (bytes, document) = (&self.ascii[start..end], self.document);
+            let hash = hash_bytes(bytes) as u64;
+            if let Some(known) = self.keys.find(hash, |known| known.as_ascii().map(str::as_bytes) == Some(bytes)) {
+                return Ok(known.clone());
+            }
+            return Ok(self
+                .keys
+                .insert_unique(hash, document.slice(start..end), |known| known.hash() as u64)
+                .get()
+                .clone());
         }
         let scanned = json::scan_string(self.text, self.position, self.scanner.strict, &mut self.scratch);
         let (text, end) = scanned.map_err(|error| syntax_error(self.document, error))?;

@@ -21,10 +21,24 @@ pub fn decompose(value: f64) -> (u64, i32) {
     }
 }
 
+/// C's `fmod`, which is slow in general, but not for whole numbers or a small dividend.
+#[inline]
+fn truncated_mod(a: f64, b: f64) -> f64 {
+    const EXACT: f64 = (1u64 << 53) as f64;
+    let (whole_a, whole_b) = (a as i64, b as i64);
+    match a.abs() {
+        size if size < b.abs() => a,
+        size if size < EXACT && whole_a as f64 == a && whole_b as f64 == b && whole_b != 0 => {
+            ((whole_a % whole_b) as f64).copysign(a)
+        }
+        _ => a % b,
+    }
+}
+
 /// `a % b` for a non-zero `b`.
 #[inline]
 pub fn floor_mod(a: f64, b: f64) -> f64 {
-    let remainder = a % b;
+    let remainder = truncated_mod(a, b);
     if remainder == 0.0 {
         0.0_f64.copysign(b)
     } else if (remainder < 0.0) == (b < 0.0) {
@@ -37,7 +51,7 @@ pub fn floor_mod(a: f64, b: f64) -> f64 {
 /// `a // b` for a non-zero `b`.
 #[inline]
 pub fn floor_div(a: f64, b: f64) -> f64 {
-    let remainder = a % b;
+    let remainder = truncated_mod(a, b);
     let overshoots = remainder != 0.0 && (remainder < 0.0) != (b < 0.0);
     let quotient = (a - remainder) / b - f64::from(u8::from(overshoots));
     if quotient == 0.0 {

@@ -100,7 +100,9 @@ pub struct Keywords<'a> {
 impl<'a> Keywords<'a> {
     pub fn iter(self) -> impl Iterator<Item = (&'a Ref<Str>, &'a Obj)> {
         let pairs = self.names.iter().zip(self.values).filter_map(|(name, value)| Some((name.cast::<Str>()?, value)));
-        pairs.filter(move |(name, _)| !self.taken.split_whitespace().any(|taken| name.eq_str(taken)))
+        pairs.filter(move |(name, _)| {
+            self.taken.is_empty() || super::signature::position_among(self.taken, 0, name).is_none()
+        })
     }
 
     #[inline]

@@ -20,6 +20,21 @@ fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
 
+/// Which of some words, which spaces separate, is `name`. The first `skipped` do not count.
+#[inline]
+pub(super) fn position_among(words: &str, skipped: usize, name: &Str) -> Option<usize> {
+    let (words, name) = (words.as_bytes(), name.as_ascii().filter(|name| !name.is_empty())?.as_bytes());
+    let (mut position, mut start) = (0, 0);
+    while let Some(rest) = words.get(start..) {
+        let length = rest.iter().position(|&byte| byte == b' ').unwrap_or(rest.len());
+        if length == name.len() && position >= skipped && name.iter().zip(rest).all(|(a, b)| a == b) {
+            return Some(position);
+        }
+        (position, start) = (position + 1, start + length + 1);
+    }
+    None
+}
+
 impl Signature {
     /// Each parameter's value, if it was given.
     #[inline(always)]
@@ -68,8 +83,12 @@ impl Signature {
 
     pub fn other_keywords<'a>(&self, args: Args<'a>) -> Keywords<'a> {
         let mut keywords = args.keywords();
-        let skipped = usize::from(self.positional_only) + 1;
-        keywords.taken = self.names.splitn(skipped + 1, ' ').nth(skipped).unwrap_or_default();
+        let mut spaces = self.names.bytes().enumerate().filter(|&(_, byte)| byte == b' ');
+        if !keywords.is_empty()
+            && let Some((at, _)) = spaces.nth(self.positional_only.into())
+        {
+            keywords.taken = &self.names[at + 1..];
+        }
         keywords
     }
 
@@ -137,8 +156,8 @@ impl Signature {
         given.iter_mut().zip(values).take(positional).for_each(|(place, value)| *place = Some(value));
         let mut unexpected = None;
         for (name, value) in args.keywords().iter() {
-            match self.parameters().enumerate().skip(positional_only).find(|(_, parameter)| name.eq_str(parameter)) {
-                Some((index, _)) if index < given.len() && given[index].replace(value).is_some() => {
+            match position_among(self.names, 1 + positional_only, name).map(|position| position - 1) {
+                Some(index) if index < given.len() && given[index].replace(value).is_some() => {
                     let function = self.function();
                     return Err(type_error!(
                         "argument for {function}() given by name ('{name}') and position ({})",
@@ -148,6 +167,10 @@ impl Signature {
                 None if !self.takes_keywords => unexpected = unexpected.or(Some(name)),
                 _ => {}
             }
+        }
+        let present = given.iter().rev().fold(0u32, |bits, value| bits << 1 | u32::from(value.is_some()));
+        if self.required & !present == 0 && unexpected.is_none() {
+            return Ok(());
         }
         let missing = self
             .parameters()

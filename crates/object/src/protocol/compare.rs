@@ -101,6 +101,9 @@ impl Obj {
         if left.is_float() && right.is_float() {
             return Ok(op.apply(left.float(), right.float()));
         }
+        if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
+            return Ok(op.holds(left.text().cmp(&right.text())));
+        }
         self.order_by_first_number(other)
             .map_or_else(|| self.rich_compare(other, op)?.is_true(), |order| Ok(op.holds(order)))
     }

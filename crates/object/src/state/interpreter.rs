@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use super::Thread;
@@ -11,21 +12,61 @@ use crate::types::{ExceptionClass, singletons};
 
 /// One value for each type, made on first use.
 #[derive(Default)]
-pub(super) struct Extensions(RefCell<Vec<(TypeId, Rc<dyn Any>)>>);
+pub(super) struct Extensions {
+    all: RefCell<Vec<(TypeId, Rc<dyn Any>)>>,
+    /// Values of `all` that were asked for lately, each at a place that its type's id chooses.
+    recent: [Cell<Option<(TypeId, *const ())>>; 32],
+}
+
+/// Takes the bits of a type's id as they are, which the compiler can work out.
+struct IdBits(u64);
+
+impl Hasher for IdBits {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.first().map_or(0, |&byte| byte.into());
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
 
 impl Extensions {
+    #[inline]
     pub fn get<T: Default + 'static>(&self) -> Rc<T> {
-        let found = self.0.borrow().iter().find(|(id, _)| *id == TypeId::of::<T>()).map(|(_, value)| value.clone());
-        found.and_then(|value| value.downcast().ok()).unwrap_or_else(|| {
-            let value = Rc::<T>::default();
-            self.0.borrow_mut().push((TypeId::of::<T>(), value.clone()));
-            value
-        })
+        let (id, mut bits) = (TypeId::of::<T>(), IdBits(0));
+        id.hash(&mut bits);
+        let place = &self.recent[bits.finish() as usize % self.recent.len()];
+        let value = match place.get() {
+            Some((known, value)) if known == id => value,
+            _ => self.find(id, || Rc::<T>::default(), place),
+        };
+        // SAFETY: the pointer is that of an `Rc<T>` in `all`, since `clear` forgets it before dropping that.
+        unsafe {
+            Rc::increment_strong_count(value.cast::<T>());
+            Rc::from_raw(value.cast())
+        }
+    }
+
+    #[inline(never)]
+    fn find(&self, id: TypeId, make: fn() -> Rc<dyn Any>, place: &Cell<Option<(TypeId, *const ())>>) -> *const () {
+        let found = self.all.borrow().iter().find(|(known, _)| *known == id).map(|(_, value)| Rc::as_ptr(value).cast());
+        let value = found.unwrap_or_else(|| {
+            let value = make();
+            let pointer = Rc::as_ptr(&value).cast();
+            self.all.borrow_mut().push((id, value));
+            pointer
+        });
+        place.set(Some((id, value)));
+        value
     }
 
     pub fn clear(&self) {
-        while !self.0.borrow().is_empty() {
-            drop(self.0.take());
+        while !self.all.borrow().is_empty() {
+            self.recent.iter().for_each(|place| place.set(None));
+            drop(self.all.take());
         }
     }
 }
@@ -113,6 +154,7 @@ impl Interpreter {
     }
 
     /// The interpreter's one value of a type: where a native module keeps its state.
+    #[inline]
     pub fn state<T: Default + 'static>(&self) -> &'static T {
         // SAFETY: the interpreter keeps a reference for good.
         unsafe { &*Rc::as_ptr(&self.extensions.get::<T>()) }

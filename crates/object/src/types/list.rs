@@ -219,6 +219,17 @@ impl List {
         (0..).map_while(|index| self.get(index))
     }
 
+    /// How many of the first items are the very same in both lists.
+    pub fn shared_prefix(&self, other: &Self) -> usize {
+        // SAFETY: comparing words runs no other code.
+        let (mine, theirs) = unsafe { (self.peek(), other.peek()) };
+        let differences =
+            |(a, b): (&[Obj], &[Obj])| a.iter().zip(b).fold(0, |bits, (a, b)| bits | a.word().0 ^ b.word().0);
+        let blocks = mine.as_chunks::<8>().0.iter().zip(theirs.as_chunks::<8>().0);
+        let skipped = 8 * blocks.take_while(|(a, b)| differences((*a, *b)) == 0).count();
+        skipped + mine[skipped..].iter().zip(&theirs[skipped..]).take_while(|(a, b)| a.is(b)).count()
+    }
+
     /// `list.extend`.
     pub fn extend(&self, iterable: &Obj) -> PyResult<()> {
         let length = iterable.exact::<Self>().map(|list| list.len()).or_else(|| Some(iterable.exact::<Tuple>()?.len()));

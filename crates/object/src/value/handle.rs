@@ -76,6 +76,7 @@ impl Obj {
     }
 
     /// Python's `id`.
+    #[inline(always)]
     pub fn id(&self) -> u64 {
         self.word().0
     }

@@ -17,6 +17,35 @@ static VALUES: [u8; 256] = {
     values
 };
 
+/// The two letters for each value of twelve bits, the first in the low byte.
+static PAIRS: [u16; 4096] = {
+    let (mut pairs, mut value) = ([0; 4096], 0);
+    while value < 4096 {
+        pairs[value] = u16::from_le_bytes([ALPHABET[value >> 6], ALPHABET[value & 63]]);
+        value += 1;
+    }
+    pairs
+};
+
+/// Decodes the whole groups of letters at the start of `text`, and returns the rest.
+fn decode_groups<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let (mut block, mut rest) = ([[0; 3]; 64], text);
+    loop {
+        let mut count = 0;
+        for (place, &[a, b, c, d]) in block.iter_mut().zip(rest.as_chunks().0) {
+            let value = |letter: u8| i32::from(VALUES[usize::from(letter)].cast_signed());
+            // A letter outside the alphabet has the value -1, and so makes the whole negative.
+            let bits @ 0.. = value(a) << 18 | value(b) << 12 | value(c) << 6 | value(d) else { break };
+            (*place, count) = ([(bits >> 16) as u8, (bits >> 8) as u8, bits as u8], count + 1);
+        }
+        out.extend_from_slice(block[..count].as_flattened());
+        rest = &rest[4 * count..];
+        if count < block.len() {
+            return rest;
+        }
+    }
+}
+
 #[inline]
 pub(crate) fn value_of(byte: u8) -> Option<u8> {
     Some(VALUES[usize::from(byte)]).filter(|&value| value < 64)
@@ -26,7 +55,11 @@ pub fn encode(data: &[u8], newline: bool) -> Result<Vec<u8>, NoMemory> {
     let letters = |group: &[u8]| sextets(group).map(|sextet| ALPHABET[usize::from(sextet)]);
     let mut out = with_capacity(data.len().div_ceil(3) * 4 + 1)?;
     let (groups, rest) = data.as_chunks::<3>();
-    out.extend(groups.iter().flat_map(|group| letters(group)));
+    out.resize(4 * groups.len(), 0);
+    for (place, &[a, b, c]) in out.as_chunks_mut::<4>().0.iter_mut().zip(groups) {
+        let bits = u32::from_be_bytes([0, a, b, c]) as usize;
+        *place = (u32::from(PAIRS[bits >> 12]) | u32::from(PAIRS[bits & 0xFFF]) << 16).to_le_bytes();
+    }
     if !rest.is_empty() {
         out.extend(&letters(rest)[..=rest.len()]);
         out.extend(&b"=="[rest.len() - 1..]);
@@ -39,13 +72,8 @@ pub fn decode(mut text: &[u8], strict: bool) -> Result<Vec<u8>, Error> {
     let mut out = with_capacity(text.len() / 4 * 3 + 3)?;
     let (mut group, mut filled, mut pads) = ([0; 4], 0, 0);
     loop {
-        while filled == 0
-            && let Some((letters, rest)) = text.split_first_chunk::<4>()
-            && let values = letters.map(|letter| VALUES[usize::from(letter)])
-            && u32::from_ne_bytes(values) & 0x8080_8080 == 0
-        {
-            out.extend(octets(values));
-            text = rest;
+        if filled == 0 && text.len() >= 4 && value_of(text[0]).is_some() {
+            text = decode_groups(text, &mut out);
         }
         let Some(&byte) = text.split_off_first() else { break };
         match value_of(byte) {

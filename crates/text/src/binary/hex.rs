@@ -7,7 +7,8 @@ use crate::{Error, NoMemory, Text};
 
 #[inline]
 pub(crate) fn digits(byte: u8) -> [u8; 2] {
-    [byte >> 4, byte & 15].map(|nibble| nibble + if nibble < 10 { b'0' } else { b'a' - 10 })
+    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+    [digit(byte >> 4), digit(byte & 15)]
 }
 
 #[inline]
@@ -28,7 +29,9 @@ pub fn encode(data: &[u8], separator: Option<u8>, group: isize) -> Result<Vec<u8
     let (head, rest) = data.split_at(if group > 0 { data.len() % size } else { 0 });
     for chunk in [head].into_iter().chain(rest.chunks(size)) {
         out.extend(separator.filter(|_| !out.is_empty()));
-        out.extend(chunk.iter().flat_map(|&byte| digits(byte)));
+        let start = out.len();
+        out.resize(start + 2 * chunk.len(), 0);
+        out[start..].as_chunks_mut().0.iter_mut().zip(chunk).for_each(|(place, &byte)| *place = digits(byte));
     }
     Ok(out)
 }
@@ -36,16 +39,28 @@ pub fn encode(data: &[u8], separator: Option<u8>, group: isize) -> Result<Vec<u8
 /// Decodes digits with nothing between them.
 pub fn decode(text: &[u8]) -> Result<Vec<u8>, Error> {
     let (pairs, []) = text.as_chunks() else { return Error::value("Odd-length string") };
-    let mut out = with_capacity(pairs.len())?;
-    for &pair in pairs {
-        let Some(byte) = byte_of(pair) else { return Error::value("Non-hexadecimal digit found") };
-        out.push(byte);
+    decode_pairs(pairs)?.map_or_else(|| Error::value("Non-hexadecimal digit found"), Ok)
+}
+
+/// `None` if anything is not a digit. There are no branches, so that the compiler can use vector instructions.
+fn decode_pairs(pairs: &[[u8; 2]]) -> Result<Option<Vec<u8>>, NoMemory> {
+    let is_digit = |byte: u8| (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6);
+    if !pairs.as_flattened().iter().fold(true, |all, &byte| all & is_digit(byte)) {
+        return Ok(None);
     }
-    Ok(out)
+    let (mut out, value) = (with_capacity(pairs.len())?, |byte: u8| (byte & 15) + 9 * (byte >> 6));
+    out.extend(pairs.iter().map(|&[high, low]| value(high) << 4 | value(low)));
+    Ok(Some(out))
 }
 
 /// Decodes pairs of digits that may have spaces between them, as `bytes.fromhex` does.
 pub fn decode_spaced(text: Text<'_>) -> Result<Vec<u8>, Error> {
+    if let Text::Latin1(bytes) = text
+        && let (pairs, []) = bytes.as_chunks()
+        && let Some(out) = decode_pairs(pairs)?
+    {
+        return Ok(out);
+    }
     let invalid = |index| Error::Value(format!("non-hexadecimal number found in fromhex() arg at position {index}"));
     let mut out = with_capacity(text.len() / 2)?;
     let mut chars = text.iter().enumerate();

@@ -88,24 +88,26 @@ pub(super) fn encode_utf8(text: Text<'_>, start: usize, out: &mut Vec<u8>) -> Re
 
 /// Encodes up to the first surrogate, and returns its index.
 fn encode_wide_as_utf8<U: Unit>(units: &[U], out: &mut Vec<u8>) -> Option<usize> {
-    let mut index = 0;
-    while let Some(unit) = units.get(index) {
-        if let Some(chunk) = units[index..].first_chunk::<16>().filter(|_| unit.code() < 0x80) {
-            // Copying a whole chunk and dropping what follows its ASCII is quicker than a loop that can stop early.
-            let len = if chunk.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80 {
-                16
-            } else {
-                chunk.iter().take_while(|unit| unit.code() < 0x80).count()
-            };
-            out.extend_from_slice(&std::array::from_fn::<u8, 16, _>(|index| chunk[index].code() as u8));
-            out.truncate(out.len() - 16 + len);
-            index += len;
-        } else if is_surrogate(unit.code()) {
-            return Some(index);
-        } else {
-            push_utf8(out, unit.code());
-            index += 1;
+    const BLOCK: usize = 64;
+    let mut bytes = [0; 4 * BLOCK];
+    for (number, block) in units.chunks(BLOCK).enumerate() {
+        if block.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80 {
+            out.extend(block.iter().map(|unit| unit.code() as u8));
+            continue;
         }
+        let mut length = 0;
+        for (index, unit) in block.iter().enumerate() {
+            let (c, place) = (unit.code(), &mut bytes[length & (4 * BLOCK - 1)..]);
+            if c < 0x80 {
+                (place[0], length) = (c as u8, length + 1);
+            } else if let Some(character) = char::from_u32(c) {
+                length += character.encode_utf8(place).len();
+            } else {
+                out.extend_from_slice(&bytes[..length]);
+                return Some(number * BLOCK + index);
+            }
+        }
+        out.extend_from_slice(&bytes[..length]);
     }
     None
 }
@@ -117,6 +119,19 @@ pub(super) fn decode_utf16(
     is_final: bool,
     out: &mut TextBuf,
 ) -> Result<usize, Fault> {
+    let mut block = [0u16; 128];
+    for pairs in input.get(position..).unwrap_or_default().as_chunks().0.chunks(block.len()) {
+        let block = &mut block[..pairs.len()];
+        block.iter_mut().zip(pairs).for_each(|(unit, &pair)| *unit = u16::from_le_bytes(pair));
+        if codec.is_big_endian() {
+            block.iter_mut().for_each(|unit| *unit = unit.swap_bytes());
+        }
+        if block.iter().fold(false, |any, &unit| any | is_surrogate(unit.into())) {
+            break;
+        }
+        out.push_text(Text::Ucs2(block));
+        position += 2 * block.len();
+    }
     while let Some(unit) = codec.read_unit(input, position) {
         match unit {
             0xD800..0xDC00 => match codec.read_unit(input, position + 2) {
@@ -155,8 +170,30 @@ pub(super) fn decode_utf32(
     cut_short(input, position, is_final, "truncated data")
 }
 
+/// Encodes the first blocks whose code points each take one unit, and returns how many code points those hold.
+fn encode_plain<U: Unit, const N: usize>(
+    units: &[U],
+    most: u32,
+    out: &mut Vec<u8>,
+    bytes: impl Fn(u32) -> [u8; N],
+) -> usize {
+    let is_plain =
+        |block: &&[U]| block.iter().fold(true, |all, unit| all & (unit.code() <= most) & !is_surrogate(unit.code()));
+    let (count, start) = (units.chunks(256).take_while(is_plain).map(<[U]>::len).sum::<usize>(), out.len());
+    out.resize(start + N * count, 0);
+    out[start..].as_chunks_mut().0.iter_mut().zip(units).for_each(|(place, unit)| *place = bytes(unit.code()));
+    count
+}
+
 pub(super) fn encode_wide(codec: Codec, text: Text<'_>, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-    for (index, c) in (start..).zip(text.slice(start..)) {
+    let (rest, is_big_endian) = (text.slice(start..), codec.is_big_endian());
+    let done = with_units!(rest, units => match codec {
+        Codec::Utf16(_) if is_big_endian => encode_plain(units, 0xFFFF, out, |c| (c as u16).to_be_bytes()),
+        Codec::Utf16(_) => encode_plain(units, 0xFFFF, out, |c| (c as u16).to_le_bytes()),
+        _ if is_big_endian => encode_plain(units, MAX_CHAR, out, u32::to_be_bytes),
+        _ => encode_plain(units, MAX_CHAR, out, u32::to_le_bytes),
+    });
+    for (index, c) in (start + done..).zip(rest.slice(done..)) {
         if is_surrogate(c) {
             return fault(index, index + 1, NO_SURROGATES);
         }

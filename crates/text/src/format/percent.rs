@@ -43,6 +43,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Appends the literal text up to the next directive, and returns that directive.
+    #[inline]
     pub fn next_directive(&mut self, out: &mut TextBuf) -> Result<Option<Directive<'a>>, Error> {
         loop {
             let rest = self.cursor.text.slice(self.cursor.position..);
@@ -62,6 +63,9 @@ impl<'a> Parser<'a> {
     #[inline]
     fn directive(&mut self) -> Result<Directive<'a>, Error> {
         let mut directive = Directive::default();
+        if let Some(0x64 | 0x72 | 0x73) = self.cursor.peek() {
+            return Ok(Directive { conversion: self.cursor.take(), ..directive });
+        }
         if self.cursor.eat(b'(') {
             directive.key = Some(self.key()?);
         }
@@ -115,6 +119,12 @@ impl<'a> Parser<'a> {
 }
 
 impl Directive<'_> {
+    /// Whether the value is written as it is, with no width, precision or forced sign.
+    #[inline]
+    pub fn is_bare(&self) -> bool {
+        self.width == 0 && self.precision.is_none() && self.sign.is_none()
+    }
+
     /// Appends a string, cut to the precision and padded with spaces.
     #[inline]
     pub fn write_text(&self, out: &mut TextBuf, text: Text<'_>) -> Result<(), NoMemory> {

@@ -27,6 +27,11 @@ pub fn format_str(out: &mut TextBuf, text: Text<'_>, spec: &Spec) -> Result<(), 
 #[inline]
 pub fn small_digits(buffer: &mut [u8; 64], mut magnitude: u64, radix: u32) -> &[u8] {
     let mut start = buffer.len();
+    while radix == 10 && magnitude >= 100 {
+        let pair = (magnitude % 100) as u8;
+        (magnitude, start) = (magnitude / 100, start - 2);
+        buffer[start..start + 2].copy_from_slice(&[b'0' + pair / 10, b'0' + pair % 10]);
+    }
     loop {
         let digit;
         (magnitude, digit) = match radix {
