@@ -9,7 +9,7 @@ use krait_object::types::ByteArray;
 
 macro_rules! iterator {
     ($iterator:ident, $name:literal, $class:ident, |$sequence:ident, $index:ident| $item:expr) => {
-        #[py_class($name)]
+        #[py_class($name, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             index: Cell<usize>,
             sequence: Field<Option<Ref<$class>>>,

@@ -42,6 +42,7 @@ pub fn start(config: &Config) -> PyResult<()> {
     krait_object::types::seed_hashes(fixed_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
     reserve::refill();
     krait_vm::install();
+    krait_jit::install(config.jit);
     krait_builtins_core::install();
     krait_builtins_numbers::install();
     krait_builtins_containers::install();

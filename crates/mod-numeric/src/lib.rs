@@ -24,3 +24,5 @@ pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "array", doc: "Compact sequences of numbers or characters of one C type.", init: array::init },
     ModuleDef { name: "_struct", doc: "Conversion between values and C structs held in bytes.", init: structs::init },
 ];
+
+pub use array::Array;

@@ -38,6 +38,7 @@ fn state() -> &'static State {
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
     COLLECTOR.observer.set(Some(observe));
+    COLLECTOR.is_observed.set(|| state().debug.get() != 0 || !state().callbacks.is_empty());
     COLLECTOR.inspector.set(Some(inspect));
     module.add_functions::<Functions>()?;
     module.set("callbacks", &state().callbacks)?;

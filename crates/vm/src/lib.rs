@@ -6,15 +6,16 @@
 #![allow(clippy::new_ret_no_self)]
 
 mod code;
-mod frame;
-mod function;
-mod generator;
+pub mod frame;
+pub mod function;
+pub mod generator;
 pub mod language;
-mod register;
+pub mod register;
 #[macro_use]
-mod run;
+pub mod run;
+pub mod tiering;
 pub mod tracing;
-mod translate;
+pub mod translate;
 
 pub use code::{Code, CodeParts, NoDebugRanges};
 pub use frame::{FrameLocals, FrameObject, Traceback, current};

@@ -152,6 +152,8 @@ pub struct Body {
     pub starts: Box<[u32]>,
     /// The caches of instructions that have seen several kinds of object.
     pub tables: RefCell<Vec<Rc<Choices>>>,
+    /// What a compiler knows of this body.
+    pub compiled: OnceCell<Rc<dyn std::any::Any>>,
     /// The own handlers of the instructions that have a stand-in.
     pub displaced: RefCell<Vec<Option<Handler>>>,
     /// Set unless the function takes `*args` or `**kwargs`, has a namespace, or has over 64 parameters.

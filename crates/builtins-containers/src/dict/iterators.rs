@@ -69,7 +69,7 @@ impl Cursor {
 
 macro_rules! dict_iterators {
     ($($iterator:ident $name:tt, backwards: $backwards:literal, $select:expr;)*) => {$(
-        #[py_class($name)]
+        #[py_class($name, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             cursor: Cursor,
         }

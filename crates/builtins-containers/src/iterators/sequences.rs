@@ -70,7 +70,7 @@ impl SequenceIteratorMethods {
     }
 }
 
-#[py_class("list_reverseiterator")]
+#[py_class("list_reverseiterator", flags = flags::QUIET_ITERATOR)]
 pub struct ListReverseIterator {
     /// One more than the next index.
     remaining: Cell<usize>,
@@ -79,7 +79,11 @@ pub struct ListReverseIterator {
 
 impl ListReverseIterator {
     pub fn new(list: Ref<List>) -> Ref<Self> {
-        Ref::new(Self { remaining: Cell::new(list.len()), list: Field::new(Some(list)) })
+        Self::with_remaining(list.len(), list)
+    }
+
+    pub fn with_remaining(remaining: usize, list: Ref<List>) -> Ref<Self> {
+        Ref::new(Self { remaining: Cell::new(remaining), list: Field::new(Some(list)) })
     }
 }
 

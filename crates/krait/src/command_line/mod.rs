@@ -33,6 +33,7 @@ pub struct Config {
     pub extended_options: Vec<String>,
     pub hash_checking: Option<String>,
     pub settings: Settings,
+    pub jit: krait_jit::Options,
     /// The letters of the options that take no value, with repeats.
     letters: String,
 }
@@ -82,6 +83,11 @@ impl Config {
             }
         }
         config.arguments = [first].into_iter().chain(parser.raw_args()?).collect();
+        config.jit = config
+            .extended("jit", "KRAIT_JIT")
+            .map(|words| krait_jit::Options::parse(&words))
+            .transpose()?
+            .unwrap_or_default();
         let version = krait_mod_sys::sys::version();
         Ok(match config.count('V') {
             0 => Settings::read(&config)

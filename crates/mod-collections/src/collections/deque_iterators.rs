@@ -34,7 +34,7 @@ impl Cursor {
 
 macro_rules! deque_iterators {
     ($($iterator:ident $name:tt, backwards: $backwards:literal;)*) => {$(
-        #[py_class($name)]
+        #[py_class($name, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             cursor: Cursor,
         }

@@ -9,7 +9,7 @@ use krait_object::prelude::*;
 
 use super::Array;
 
-#[py_class("array.arrayiterator")]
+#[py_class("array.arrayiterator", flags = flags::QUIET_ITERATOR)]
 pub struct ArrayIterator {
     array: Field<Option<Ref<Array>>>,
     index: Cell<usize>,

@@ -30,6 +30,9 @@ pub struct Array {
 }
 
 impl Array {
+    /// Where in the payload the type code lies, as a `char`. The payload starts with a `ByteStore`.
+    pub const CODE_OFFSET: usize = std::mem::offset_of!(Self, item.code);
+
     fn empty(class: &Type, item: ItemType) -> PyResult<Ref<Self>> {
         Ref::new_of(class, Self { store: ByteStore::default(), item })
     }

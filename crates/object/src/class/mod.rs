@@ -19,6 +19,8 @@ pub use type_object::{Type, TypeState};
 pub mod flags {
     /// Builtin classes extend this one, though Python classes may not. CPython leaves this bit unused.
     pub const NATIVE_BASE: u64 = 1 << 0;
+    /// Its `__next__` never runs Python code. CPython leaves this bit unused too.
+    pub const QUIET_ITERATOR: u64 = 1 << 21;
     pub const WEAKREFABLE: u64 = 1 << 3;
     pub const HAS_DICT: u64 = 1 << 4;
     pub const SEQUENCE: u64 = 1 << 5;

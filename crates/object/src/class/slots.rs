@@ -132,7 +132,7 @@ impl Slot {
 
     /// The slot that lies `steps` further in the table.
     #[inline(always)]
-    pub(crate) fn plus(self, steps: u8) -> Self {
+    pub fn plus(self, steps: u8) -> Self {
         Self::ALL[usize::from(self as u8 + steps)]
     }
 }

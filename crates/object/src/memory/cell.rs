@@ -115,6 +115,15 @@ impl NoPython {
         Self(std::marker::PhantomData)
     }
 
+    /// Runs `work` with Python code ruled out. What that postpones waits for `release::resume_postponed`.
+    #[inline(always)]
+    pub fn during<R>(work: impl FnOnce() -> R) -> R {
+        BORROWS.set(BORROWS.get() + 1);
+        let result = work();
+        BORROWS.set(BORROWS.get() - 1);
+        result
+    }
+
     #[inline(always)]
     pub fn in_force() -> bool {
         BORROWS.get() != 0

@@ -14,6 +14,7 @@ use super::weak::WeakLink;
 use crate::class::attributes::Attributes;
 use crate::class::flags;
 use crate::prelude::*;
+use crate::state::poll::{self, Request};
 use crate::value::Word;
 
 const FLAG_BITS: u32 = FINALIZED | WEAKLY_REFERENCED;
@@ -32,7 +33,17 @@ pub type Observer = fn(&str, usize, usize);
 /// Shown the objects that are about to be cleared. It returns true if it has kept them all alive instead.
 pub type Inspector = fn(&[Obj]) -> bool;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Asked,
+    Poll,
+    /// A poll at which no Python code may run. A collection that would need some asks for another poll.
+    QuietPoll,
+}
+
 pub struct Collector {
+    /// Whether the observer or the inspector would run Python code.
+    pub is_observed: Cell<fn() -> bool>,
     pub enabled: Cell<bool>,
     pub thresholds: Cell<[usize; 3]>,
     pub statistics: RefCell<[Statistics; 3]>,
@@ -52,6 +63,7 @@ pub struct Collector {
 // SAFETY: only the interpreter's polls and the `gc` module, which hold the lock, touch it.
 pub static COLLECTOR: Locked<Collector> = unsafe {
     Locked::new(Collector {
+        is_observed: Cell::new(|| false),
         enabled: Cell::new(true),
         thresholds: Cell::new([2000, 10, 10]),
         statistics: RefCell::new([Statistics { collections: 0, collected: 0 }; 3]),
@@ -190,6 +202,11 @@ fn finalize_in_order(objects: &[Obj]) {
     others.into_iter().chain(streams.into_iter().rev()).for_each(finalize);
 }
 
+fn needs_python(garbage: &Obj) -> bool {
+    garbage.class().slots().del().is_some()
+        || mark_of(garbage).is_some_and(|mark| mark.bits.get() & WEAKLY_REFERENCED != 0)
+}
+
 fn free_garbage(mut garbage: Vec<Obj>) -> usize {
     clear_weak_references(&garbage);
     if garbage.iter().any(|object| object.class().slots().del().is_some()) {
@@ -214,20 +231,33 @@ fn free_garbage(mut garbage: Vec<Obj>) -> usize {
 impl Collector {
     /// Collects a generation (0 to 2) and the younger ones, and returns the number of objects freed.
     pub fn collect(&self, generation: usize) -> usize {
-        self.run(generation, false)
+        self.run(generation, Cause::Asked)
     }
 
-    fn run(&self, generation: usize, is_automatic: bool) -> usize {
+    fn run(&self, generation: usize, cause: Cause) -> usize {
         if NoPython::in_force() || self.running.replace(true) {
             return 0;
+        }
+        let put_off = || {
+            poll::request(Request::Collect);
+            self.running.set(false);
+            0
+        };
+        if cause == Cause::QuietPoll && self.is_observed.get()() {
+            return put_off();
         }
         let observer = self.observer.get().unwrap_or(|_, _, _| ());
         observer("start", generation, 0);
         let mut starts = self.starts.get();
-        let collected = free_garbage(find_unreachable(starts[generation], 0));
+        let garbage = find_unreachable(starts[generation], 0);
+        let collected = match cause {
+            Cause::QuietPoll if garbage.iter().any(needs_python) => return put_off(),
+            Cause::QuietPoll => NoPython::during(|| free_garbage(garbage)),
+            _ => free_garbage(garbage),
+        };
         let length = compact(starts[generation]);
         // A young generation without any garbage is taken to be lasting data, and skips the middle one.
-        let lasting = is_automatic && collected == 0 && starts[0] == starts[1];
+        let lasting = cause != Cause::Asked && collected == 0 && starts[0] == starts[1];
         starts[..=generation.min(1).max(lasting.into())].fill(length);
         self.survivors.set(length - TABLE.holes.get());
         self.starts.set(starts.map(|start| start.min(length)));
@@ -246,7 +276,7 @@ impl Collector {
     }
 
     /// Answers a poll: collects if the number of live objects has grown by the threshold.
-    pub fn collect_if_due(&self) {
+    pub fn collect_if_due(&self, cause: Cause) {
         let [threshold, young_per_middle, _] = self.thresholds.get();
         let mut starts = self.starts.get();
         // SAFETY: nothing is allocated or freed during the borrow.
@@ -260,11 +290,11 @@ impl Collector {
         self.starts.set(starts.map(|start| start.min(length)));
         if super::checked::ENABLED && self.enabled.get() && threshold != 0 {
             let turn = self.statistics.borrow()[0].collections;
-            self.run(0, true);
+            self.run(0, cause);
             [(100, 1), (5000, 2)]
                 .into_iter()
                 .filter(|(every, _)| turn % every == 0)
-                .for_each(|(_, older)| _ = self.run(older, true));
+                .for_each(|(_, older)| _ = self.run(older, cause));
             return;
         }
         let live = length - TABLE.holes.get();
@@ -284,7 +314,7 @@ impl Collector {
             true if starts[1] > 2 * self.long_lived.get() + 20 * threshold => 2,
             true => 1,
         };
-        self.run(generation, true);
+        self.run(generation, cause);
     }
 
     /// Leaves every present object out of future collections.

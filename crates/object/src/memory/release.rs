@@ -48,8 +48,13 @@ unsafe fn postpone(object: *mut Header) {
     RELEASES.any_postponed.set(true);
 }
 
+/// The flag that is set while some destruction waits.
+pub fn postponed_flag() -> *const bool {
+    RELEASES.any_postponed.as_ptr()
+}
+
 #[inline(always)]
-pub(super) fn resume_postponed() {
+pub fn resume_postponed() {
     #[cold]
     #[inline(never)]
     fn resume() {

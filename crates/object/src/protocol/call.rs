@@ -21,7 +21,10 @@ pub fn call_with_first(callable: &Obj, first: &Obj, args: Args<'_>) -> PyResult<
     let (values, mut few) = (args.all(), [MaybeUninit::<Word>::uninit(); 8]);
     let words = std::iter::once(first).chain(values).map(Obj::word);
     if values.len() >= few.len() {
-        return callable.call_args(Args::new(borrowed(&words.collect::<Vec<_>>()), args.names()));
+        let mut many = Vec::new();
+        many.try_reserve_exact(values.len() + 1)?;
+        many.extend(words);
+        return callable.call_args(Args::new(borrowed(&many), args.names()));
     }
     few.iter_mut().zip(words).for_each(|(place, word)| _ = place.write(word));
     // SAFETY: this many words were just written.

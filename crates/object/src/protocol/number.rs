@@ -101,6 +101,20 @@ impl Obj {
         if let Some(result) = result {
             return Ok(result);
         }
+        self.operate_on_sequence(other, op, in_place)
+    }
+
+    /// The rest of an operator, once this object's own method, which came first, has declined it.
+    pub fn after_declining(&self, op: BinaryOp, other: &Self, in_place: bool) -> PyResult<Self> {
+        let reflected =
+            other.class().slots().operator(Slot::RAdd.plus(op as u8)).filter(|_| !self.class().is(other.class()));
+        let result = reflected.map(|function| function(other, self)).transpose()?.and_then(handled);
+        result.map_or_else(|| self.operate_on_sequence(other, op, in_place), Ok)
+    }
+
+    #[inline(always)]
+    fn operate_on_sequence(&self, other: &Self, op: BinaryOp, in_place: bool) -> PyResult<Self> {
+        let slots = self.class().slots();
         let repeat =
             |function: fn(&Self, &Self) -> PyResult<Self>, sequence: &Self, count: &Self| match count.has_index() {
                 true => function(sequence, count),

@@ -213,7 +213,11 @@ impl Interpreter {
     /// Long native loops, and system calls that a signal interrupted, call this.
     #[inline]
     pub fn check_signals(&self) -> PyResult<()> {
-        if super::poll::is_due() { (self.services.check_signals)() } else { Ok(()) }
+        if super::poll::is_due() && !crate::memory::cell::NoPython::in_force() {
+            (self.services.check_signals)()
+        } else {
+            Ok(())
+        }
     }
 
     /// Reports an error that has nowhere to go. The object's `repr` follows the message.

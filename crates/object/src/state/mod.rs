@@ -9,5 +9,5 @@ mod turn;
 
 pub use interpreter::{Interpreter, Services, interpreter};
 pub use lock::{with_lock, without_lock};
-pub use thread::{Thread, thread};
+pub use thread::{Thread, current_address, thread};
 pub use turn::{Turn, Turns};

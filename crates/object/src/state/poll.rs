@@ -58,3 +58,12 @@ pub fn take(request: Request) -> bool {
     let bit = request as u32;
     REQUESTS.load(Ordering::Relaxed) & bit != 0 && REQUESTS.fetch_and(!bit, Ordering::SeqCst) & bit != 0
 }
+
+/// What a poll compares the stack pointer with.
+pub fn mark_address() -> *const usize {
+    MARK.as_ptr()
+}
+
+pub fn any_request() -> bool {
+    REQUESTS.load(Ordering::Relaxed) != 0
+}

@@ -34,6 +34,11 @@ pub struct Thread {
 // SAFETY: it is written when the lock is taken, and read while it is held.
 static CURRENT: Locked<Cell<*const Thread>> = unsafe { Locked::new(Cell::new(std::ptr::null())) };
 
+/// Where the address of the running thread's state is kept.
+pub fn current_address() -> *const *const Thread {
+    CURRENT.as_ptr()
+}
+
 /// The state of the thread that holds the interpreter lock.
 #[inline(always)]
 pub fn thread() -> &'static Thread {

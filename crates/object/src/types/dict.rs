@@ -56,6 +56,9 @@ pub fn hash_key(key: &Obj) -> PyResult<i64> {
 }
 
 impl Dict {
+    /// Where in the payload the version lies.
+    pub const VERSION_OFFSET: usize = std::mem::offset_of!(Self, version);
+
     #[inline]
     pub fn new() -> Ref<Self> {
         Ref::new(Self::default())

@@ -264,6 +264,11 @@ impl Str {
         }
     }
 
+    /// The table of the one-character Latin-1 strings, in which those not yet made are null.
+    pub fn shared_chars() -> *const Word {
+        SHARED.short.as_ptr().cast()
+    }
+
     /// The one-character string at an index, if it exists already.
     #[inline(always)]
     pub fn shared_char(&self, index: usize) -> Option<&'static Ref<Self>> {

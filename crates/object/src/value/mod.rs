@@ -4,4 +4,4 @@ mod handle;
 mod word;
 
 pub use handle::{Obj, Ref};
-pub use word::{Header, Word};
+pub use word::{FLOAT_OFFSET, Header, Word};

@@ -42,7 +42,7 @@ impl Header {
 pub struct Word(pub u64);
 
 /// Moves the exponents around 1.0, and those next to zero, to where their bits 9 and 8 are `10`.
-const FLOAT_OFFSET: u64 = 640 << 52;
+pub const FLOAT_OFFSET: u64 = 640 << 52;
 
 impl Word {
     pub const EMPTY: Self = Self(4);

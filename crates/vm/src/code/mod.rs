@@ -306,12 +306,12 @@ impl Code {
     }
 
     #[inline(always)]
-    pub(crate) fn translated(&self) -> Option<&Body> {
+    pub fn translated(&self) -> Option<&Body> {
         self.body.get().map(|body| &**body)
     }
 
     /// The register code, which the first call makes.
-    pub(crate) fn body(this: &Ref<Self>) -> PyResult<&Body> {
+    pub fn body(this: &Ref<Self>) -> PyResult<&Body> {
         if let Some(body) = this.translated() {
             return Ok(body);
         }

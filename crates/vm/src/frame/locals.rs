@@ -1,6 +1,7 @@
 //! A frame's variables by name: `locals()` and the write-through `f_locals`.
 
 use krait_bytecode::local_kind;
+use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::protocol::ReprGuard;
 
@@ -30,7 +31,13 @@ impl Frame {
 }
 
 impl FrameObject {
+    /// Compiled code writes a running frame out only for calls that may run Python code.
+    pub(super) fn check_readable() -> PyResult<()> {
+        if NoPython::in_force() { Err(error!(SystemError, "a frame cannot be read here")) } else { Ok(()) }
+    }
+
     fn variables(&self) -> PyResult<Ref<Dict>> {
+        Self::check_readable()?;
         let (variables, code) = (Dict::new(), self.code());
         for (index, name) in code.local_names().iter().enumerate() {
             self.frame().variable(index).map(|value| variables.set_default(name, value)).transpose()?;
@@ -64,6 +71,7 @@ impl FrameLocals {
 
     /// The first variable with this name that `wanted` accepts.
     fn index_of(&self, key: &Obj, wanted: impl Fn(&Frame, usize) -> bool) -> PyResult<Option<usize>> {
+        FrameObject::check_readable()?;
         let (hash, code) = (key.hash()?, self.frame.code());
         for (index, name) in code.local_names().iter().enumerate() {
             if (name.is(key) || (name.hash()? == hash && name.equals(key)?)) && wanted(self.frame.frame(), index) {
@@ -125,6 +133,7 @@ impl FrameLocals {
             Some((index, None)) => {
                 // SAFETY: the index is that of a local, whose reference passes to the list.
                 let old = unsafe { Obj::from_word(self.frame.frame().register(index).replace(value.into_word())) };
+                crate::tiering::disturb();
                 rare.replaced.borrow_mut().extend(old.word().is_pointer().then_some(old));
             }
             None => {

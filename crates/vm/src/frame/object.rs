@@ -177,6 +177,7 @@ impl FrameObject {
     }
 
     fn __repr__(this: &Ref<Self>) -> PyResult<String> {
+        Self::check_readable()?;
         let (code, line) = (this.code(), this.line().unwrap_or(-1));
         Ok(format!(
             "<frame at {:#x}, file {}, line {line}, code {}>",

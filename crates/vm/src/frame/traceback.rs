@@ -7,6 +7,8 @@ use krait_object::prelude::*;
 use super::{Frame, FrameObject};
 use crate::register::{Body, Instr};
 
+const DEEPEST_WITHOUT_MEMORY: isize = 10_000;
+
 /// One step of an exception's path: traceback(tb_next, tb_frame, tb_lasti, tb_lineno).
 #[py_class("traceback")]
 pub struct Traceback {
@@ -27,6 +29,12 @@ impl Traceback {
     /// The frame must be running, with its `ip` saved.
     #[inline]
     pub(crate) unsafe fn record(error: &Exc, frame: *mut Frame) {
+        // A step takes more memory than its frame did, so a recursion that used it all is left out.
+        if thread().calls_left.get() < interpreter().recursion_limit() - DEEPEST_WITHOUT_MEMORY
+            && error.matches(&exc::MemoryError)
+        {
+            return;
+        }
         let next = Field::new(error.traceback.take().and_then(|next| next.downcast().ok()));
         // SAFETY: the caller's promise.
         let (offset, ip, body, frame) =

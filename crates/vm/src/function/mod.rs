@@ -24,12 +24,12 @@ pub struct Function {
     name: Field<Option<Ref<Str>>>,
     qualname: Field<Option<Ref<Str>>>,
     code: Field<Ref<Code>>,
-    pub(crate) defaults: Field<Option<Ref<Tuple>>>,
-    pub(crate) keyword_defaults: Field<Option<Ref<Dict>>>,
-    pub(crate) closure: Field<Option<Ref<Tuple>>>,
+    pub defaults: Field<Option<Ref<Tuple>>>,
+    pub keyword_defaults: Field<Option<Ref<Dict>>>,
+    pub closure: Field<Option<Ref<Tuple>>>,
     doc: Field<Option<Obj>>,
     /// Copies of the body's address and of its `plain_parameters`, once it is known to be runnable.
-    pub(crate) body: Cell<*const Body>,
+    pub body: Cell<*const Body>,
     pub(crate) plain_parameters: Cell<usize>,
     module: Field<Option<Obj>>,
     pub(crate) annotations: Field<Option<Ref<Dict>>>,
@@ -48,7 +48,7 @@ fn builtins_for(globals: &Dict) -> Obj {
 
 impl Function {
     #[inline]
-    pub(crate) fn with_builtins(code: Ref<Code>, globals: Ref<Dict>, builtins: Obj) -> Ref<Self> {
+    pub fn with_builtins(code: Ref<Code>, globals: Ref<Dict>, builtins: Obj) -> Ref<Self> {
         let body = code.translated().filter(|_| code.free_count == 0);
         Ref::new(Self {
             module: Field::new(globals.get_name(name!("__name__"))),
@@ -95,7 +95,7 @@ impl Function {
 
     /// Gives a new function its closure, and readies it if its code has run before.
     #[inline]
-    pub(crate) fn set_closure(&self, closure: Ref<Tuple>) -> PyResult<()> {
+    pub fn set_closure(&self, closure: Ref<Tuple>) -> PyResult<()> {
         let code = self.code();
         if closure.len() != code.free_count as usize {
             return Err(value_error!(
@@ -117,7 +117,7 @@ impl Function {
     }
 
     #[inline(always)]
-    pub(crate) fn body(&self) -> PyResult<&Body> {
+    pub fn body(&self) -> PyResult<&Body> {
         #[cold]
         fn prepare(function: &Function) -> PyResult<()> {
             let code = function.code();

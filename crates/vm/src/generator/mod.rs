@@ -59,15 +59,24 @@ pub(crate) fn install() {
 
 /// The frame of a generator object.
 #[inline(always)]
-pub(crate) fn frame_of(generator: Word) -> *mut Frame {
+pub fn frame_of(generator: Word) -> *mut Frame {
     generator.pointer().wrapping_byte_add(object_size::<Resumable>()).cast()
 }
 
 /// The frame of a generator or a coroutine.
 #[inline(always)]
-pub(crate) fn delegate_frame(receiver: &Obj) -> Option<*mut Frame> {
+pub fn delegate_frame(receiver: &Obj) -> Option<*mut Frame> {
     (receiver.exact::<Generator>().is_some() || receiver.exact::<Coroutine>().is_some())
         .then(|| frame_of(receiver.word()))
+}
+
+/// The class of what a call of this code returns.
+pub fn class_for(code: &Code) -> &'static Type {
+    match code.flags & (flags::COROUTINE | flags::ASYNC_GENERATOR) {
+        0 => Generator::class(),
+        flags::COROUTINE => Coroutine::class(),
+        _ => AsyncGenerator::class(),
+    }
 }
 
 /// Moves a frame that has only just started into a new generator.
@@ -75,7 +84,7 @@ pub(crate) fn delegate_frame(receiver: &Obj) -> Option<*mut Frame> {
 /// # Safety
 /// The frame must be unlinked, with its `ip` saved and an empty value stack, and is not used again.
 #[inline(always)]
-pub(crate) unsafe fn create(frame: *mut Frame) -> Obj {
+pub unsafe fn create(frame: *mut Frame) -> Obj {
     // SAFETY: the block has room for the payload and the whole frame, whose ownership moves there.
     unsafe {
         let (body, code) = ((*frame).body(), (*frame).code().clone());
@@ -256,7 +265,7 @@ unsafe impl Trace for Resumable {
 pub struct OriginTracking(Cell<usize>);
 
 /// Whether any thread has ever asked for origins, so that others pay for one test.
-static TRACKS_ORIGINS: AtomicBool = AtomicBool::new(false);
+pub static TRACKS_ORIGINS: AtomicBool = AtomicBool::new(false);
 
 impl OriginTracking {
     pub fn depth() -> usize {

@@ -18,14 +18,14 @@ pub fn interpolation(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
 }
 
 /// The original `all` and `any`, which the compiler has inlined behind a test for them.
-pub fn common_constant(at: At<'_>, _: &[Obj]) -> PyResult<Obj> {
-    Ok(match CommonConstant::from_arg(at.arg) {
+pub fn common_constant(arg: u32) -> Obj {
+    match CommonConstant::from_arg(arg) {
         Some(CommonConstant::AssertionError) => exc::AssertionError.class().to_obj(),
         Some(CommonConstant::NotImplementedError) => exc::NotImplementedError.class().to_obj(),
         Some(CommonConstant::All) => interpreter().original_builtin(name!("all")).unwrap_or_default(),
         Some(CommonConstant::Any) => interpreter().original_builtin(name!("any")).unwrap_or_default(),
         _ => Tuple::class().to_obj(),
-    })
+    }
 }
 
 /// A generator may not end by raising the exception that says it is exhausted.

@@ -11,6 +11,7 @@ pub(crate) mod patterns;
 pub mod quick;
 
 pub use classes::{Super, build_class};
+pub use intrinsics::common_constant;
 use krait_object::prelude::*;
 
 use crate::Function;
@@ -18,13 +19,13 @@ use crate::frame::Frame;
 
 /// The instruction that a rule is applied for.
 #[derive(Clone, Copy)]
-pub(crate) struct At<'a> {
+pub struct At<'a> {
     frame: &'a Frame,
-    arg: u32,
+    pub(crate) arg: u32,
 }
 
 /// Takes an instruction's operands, lowest first. Several results come as a tuple, lowest first.
-pub(crate) type Rule = fn(At<'_>, &[Obj]) -> PyResult<Obj>;
+pub type Rule = fn(At<'_>, &[Obj]) -> PyResult<Obj>;
 
 impl<'a> At<'a> {
     pub fn new(frame: &'a Frame, arg: u32) -> Self {

@@ -143,7 +143,7 @@ unsafe fn concatenate(cx: Cx, mut left: Ref<Str>, right: &Str) -> PyResult<Obj> 
 }
 
 slow! {
-    fn operate(cx) {
+    pub fn operate(cx) {
         let (right, left, number) = (cx.take_c(), cx.take_b(), cx.instr().n);
         let (operator, in_place) = (number % OPERATORS, number >= OPERATORS);
         let as_float = |value: &Obj| value.exact_float().or_else(|| Some(value.small_int()? as f64));
@@ -163,7 +163,7 @@ slow! {
         Ok(cx.store(result?))
     }
 
-    fn negate_slowly(cx) {
+    pub fn negate_slowly(cx) {
         let result = cx.take_b().negative()?;
         Ok(cx.store(result))
     }

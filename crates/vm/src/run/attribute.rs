@@ -47,20 +47,12 @@ impl Cx {
 
     /// Ends a fast handler by following a plan whose guard holds.
     #[inline(always)]
-    unsafe fn follow(self, object: Word, Plan { access, detail }: Plan) -> Next {
-        match access {
-            Access::Own => self.put_any_attribute(object, own_value(object, detail)),
-            Access::Method if self.as_method() => self.put_method(object, Word(detail), self.has(OWNS_B)),
-            Access::Member if let Some(value) = member_value(object, detail) => self.put_any_attribute(object, value),
-            Access::Value => self.put_any_attribute(object, Word(detail)),
-            Access::Property => self.call_getter(object, Word(detail)),
-            Access::Getter => call_native_getter(self.ip, self.fp, detail),
-            Access::OfClass if let Some(value) = plain_class_attribute(object, Word(detail)) => {
-                self.put_any_attribute(object, value)
-            }
-            Access::InDict if let Some(value) = value_in_dict(object, Word(detail)) => {
-                self.put_any_attribute(object, value)
-            }
+    unsafe fn follow(self, object: Word, plan: Plan) -> Next {
+        match plan.access {
+            Access::Method if self.as_method() => self.put_method(object, Word(plan.detail), self.has(OWNS_B)),
+            Access::Property => self.call_getter(object, Word(plan.detail)),
+            Access::Getter => call_native_getter(self.ip, self.fp, plan.detail),
+            _ if let Some(value) = stored_value(object, plan) => self.put_any_attribute(object, value),
             _ => self.defer(look_up),
         }
     }
@@ -144,7 +136,7 @@ unsafe fn own_value(object: Word, position: u64) -> Word {
 
 /// An attribute of a class that is the same whether it is read from the class or from its dict.
 #[inline(always)]
-pub unsafe fn plain_class_attribute(class: Word, name: Word) -> Option<Word> {
+unsafe fn plain_class_attribute(class: Word, name: Word) -> Option<Word> {
     let value = (*class.pointer().add(1).cast::<Type>()).cached_lookup(quick::lend(name).cast_unchecked())?;
     let binds_only_instances = |class: &Type| class.has(flags::METHOD_DESCRIPTOR) && class.has(flags::IMMUTABLE);
     let is_plain = |class: &Type| binds_only_instances(class) || !class.slots().has(Slot::Get);
@@ -152,8 +144,21 @@ pub unsafe fn plain_class_attribute(class: Word, name: Word) -> Option<Word> {
 }
 
 #[inline(always)]
-pub unsafe fn value_in_dict(object: Word, name: Word) -> Option<Word> {
+unsafe fn value_in_dict(object: Word, name: Word) -> Option<Word> {
     Attributes::of(object.pointer()).own_dict()?.locate(&quick::lend(name))?.as_ref().copied()
+}
+
+/// The attribute, if a plan says where it lies.
+#[inline(always)]
+pub unsafe fn stored_value(object: Word, Plan { access, detail }: Plan) -> Option<Word> {
+    match access {
+        Access::Own => Some(own_value(object, detail)),
+        Access::Member => member_value(object, detail),
+        Access::Value => Some(Word(detail)),
+        Access::OfClass => plain_class_attribute(object, Word(detail)),
+        Access::InDict => value_in_dict(object, Word(detail)),
+        _ => None,
+    }
 }
 
 #[inline(always)]
@@ -340,7 +345,24 @@ slow! {
         load_by_name(cx, name)
     }
 
-    fn look_up(cx) {
+    /// For a site that sees many classes, and has no handler of its own to learn with.
+    pub fn load_from_any(cx) {
+        let (word, name) = (cx.b(), cx.name());
+        if word.is_pointer() {
+            let Plan { access, detail } = LOADS.plan(word, name);
+            if access == Access::Method && cx.as_method() {
+                return Ok(cx.store_attribute(Obj::from_word(Word(detail).retain()), Some(cx.take_b())));
+            }
+            if let Some(value) = stored_value(word, Plan { access, detail }) {
+                let value = Obj::from_word(value.retain());
+                drop(cx.take_b());
+                return Ok(cx.store_attribute(value, None));
+            }
+        }
+        load_by_name(cx, name)
+    }
+
+    pub fn look_up(cx) {
         load_by_name(cx, cx.name())
     }
 

@@ -213,6 +213,18 @@ impl SharedCache {
             .then(|| entry.plan.get())
     }
 
+    /// The plan for loading an attribute of a pointer word.
+    #[inline(always)]
+    pub unsafe fn plan(&self, object: Word, name: &Ref<Str>) -> Plan {
+        #[inline(never)]
+        unsafe fn make(cache: &SharedCache, object: Word, name: &Ref<Str>) -> Plan {
+            let plan = plan_load(Obj::borrow_word(&object), name);
+            cache.remember(guard_of(object), name, plan);
+            plan
+        }
+        self.find(guard_of(object), name.as_obj().word().0).unwrap_or_else(|| make(self, object, name))
+    }
+
     /// A class without a version can only have been given `Lookup`, which is always right.
     pub fn remember(&self, guard: u64, name: &Ref<Str>, plan: Plan) {
         let entry = self.entry(guard, name.as_obj().word().0);

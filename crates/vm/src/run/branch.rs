@@ -74,6 +74,15 @@ fast! {
         cx.next()
     }
 
+    /// A counter: see `tiering`. `x` is the number of arrivals left.
+    pub fn count(cx) {
+        cx.instr().x -= 1;
+        match crate::tiering::COMPILER.get() {
+            Some(compiler) if cx.instr().x == 0 => cx.defer(compiler.on_hot),
+            _ => cx.next(),
+        }
+    }
+
     pub fn jump(cx) {
         dispatch(cx.target())
     }
@@ -165,7 +174,7 @@ slow! {
         Ok(cx.target())
     }
 
-    fn compare_slowly(cx) {
+    pub fn compare_slowly(cx) {
         let (right, left, number) = (cx.take_c(), cx.take_b(), cx.instr().n);
         let operator = CompareOp::ALL[usize::from(number % AS_BOOL)];
         if operator.is_equality() && quick::equal(left.word(), right.word()).is_some() {
@@ -188,7 +197,7 @@ slow! {
         Ok(cx.decide(outcome))
     }
 
-    fn test_membership(cx) {
+    pub fn test_membership(cx) {
         let outcome = {
             let (container, item) = (cx.take_c(), cx.take_b());
             match (container.exact::<Dict>(), container.exact::<Str>().zip(item.exact::<Str>())) {
@@ -203,7 +212,7 @@ slow! {
         Ok(cx.decide(outcome))
     }
 
-    fn test_truth(cx) {
+    pub fn test_truth(cx) {
         let outcome = cx.take_b().is_true()?;
         Ok(cx.decide(outcome))
     }

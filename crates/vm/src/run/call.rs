@@ -222,7 +222,7 @@ fast! {
 
 /// The `__init__` of a class whose instances `object.__new__` makes, if it is a Python function.
 #[inline(always)]
-fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
+pub fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
     let class = callable.cast::<Type>().filter(|class| class.has(flags::HEAP_TYPE))?;
     let usual = class.slots().same(Object::class().slots(), Slot::New)
         && callable.class().slots().same(Type::class().slots(), Slot::Call);
@@ -262,7 +262,7 @@ unsafe fn bind_function(cx: Cx) -> PyResult<Next> {
 }
 
 #[inline(never)]
-pub(super) unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
+pub unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
     let word = cx.c();
     let callable = Obj::borrow_word(&word);
     if callable.exact::<Function>().is_some() {

@@ -140,7 +140,7 @@ unsafe fn container<'a, T: Payload>(cx: Cx) -> PyResult<&'a T> {
 }
 
 slow! {
-    fn subscript(cx) {
+    pub fn subscript(cx) {
         let (key, container) = (cx.take_c(), cx.take_b());
         let item = match container.exact::<Dict>() {
             Some(dict) => {
@@ -157,7 +157,7 @@ slow! {
         Ok(cx.store(item))
     }
 
-    fn store_item(cx) {
+    pub fn store_item(cx) {
         let (key, container, value) = (cx.take_c(), cx.take_b(), Obj::from_word(cx.own(*cx.a(), OWNS_A)));
         match container.exact::<Dict>() {
             Some(dict) => dict.set(key, value)?,
@@ -166,19 +166,19 @@ slow! {
         Ok(cx.following())
     }
 
-    fn build_tuple(cx) {
+    pub fn build_tuple(cx) {
         let tuple = Tuple::from_fn(cx.instr().c.into(), |index| Obj::from_word(cx.take_from_run(cx.instr().b, index)));
         Ok(cx.store(tuple.into()))
     }
 
-    fn build_list(cx) {
+    pub fn build_list(cx) {
         let items = (0..usize::from(cx.instr().c)).map(|index| Obj::from_word(cx.take_from_run(cx.instr().b, index)));
         let mut storage = List::storage(items.len()).unwrap_or_default();
         storage.extend(items);
         Ok(cx.store(List::new(storage).into()))
     }
 
-    fn grow_and_append(cx) {
+    pub fn grow_and_append(cx) {
         let item = cx.take_b();
         container::<List>(cx)?.push(item).map(|()| cx.following())
     }

@@ -44,7 +44,7 @@ impl Cx {
     }
 
     #[inline(always)]
-    unsafe fn take_next(self) -> PyResult<Next> {
+    pub unsafe fn take_next(self) -> PyResult<Next> {
         let Some(item) = Obj::borrow_word(&*self.register(self.instr().b)).next()? else { return Ok(self.target()) };
         self.store(item);
         Ok(self.at(self.loop_body()))
@@ -215,14 +215,14 @@ slow! {
         cx.take_next()
     }
 
-    fn unpack_iterable(cx) {
+    pub fn unpack_iterable(cx) {
         let count = cx.instr().y as usize;
         let items = iterating::unpack(&cx.take_b(), count)?;
         items.iter().rev().enumerate().for_each(|(index, item)| cx.a().add(index).write(item.clone().into_word()));
         Ok(cx.following())
     }
 
-    fn unpack_slowly(cx) {
+    pub fn unpack_slowly(cx) {
         let items = iterating::unpack(&cx.take_b(), cx.instr().y as usize)?;
         items.iter().enumerate().for_each(|(index, item)| cx.unpacking_target(index).replace(item.clone().into_word()).release());
         Ok(cx.following())

@@ -115,6 +115,12 @@ pub(super) unsafe fn pop(fp: *mut Frame) -> (*mut Frame, Link, Option<Obj>) {
     (back, link, instance)
 }
 
+/// The error when `__init__` returns something other than `None`.
+#[cold]
+pub fn returned_from_init(value: Obj) -> Exc {
+    type_error!("__init__() should return None, not '{}'", value.class().name())
+}
+
 /// Ends the running frame with a result, and goes on with whoever waits for it.
 #[inline(always)]
 pub(super) unsafe fn conclude(back: *mut Frame, link: Link, instance: Option<Obj>, value: Obj) -> Next {
@@ -131,9 +137,7 @@ pub(super) unsafe fn conclude(back: *mut Frame, link: Link, instance: Option<Obj
             caller.store(value);
             caller.target()
         }
-        (_, Some(_)) if !value.is_none() => {
-            unwind::raise_in(back, type_error!("__init__() should return None, not '{}'", { value }.class().name()))
-        }
+        (_, Some(_)) if !value.is_none() => unwind::raise_in(back, returned_from_init(value)),
         (_, instance) => caller.store(instance.unwrap_or(value)),
     }
 }

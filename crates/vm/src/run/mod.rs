@@ -22,7 +22,8 @@ macro_rules! fast {
     )*};
 }
 
-/// Defines slow handlers, whose bodies return where to go on, or an exception.
+/// Defines slow handlers, whose bodies return where to go on, or an exception. A body is also
+/// `handler::work`, for compiled code to call.
 macro_rules! slow {
     ($($(#[$doc:meta])* $visibility:vis fn $name:ident $(<$(const $parameter:ident: $kind:ty),*>)? ($cx:ident) $body:block)*) => {$(
         $(#[$doc])*
@@ -30,14 +31,20 @@ macro_rules! slow {
         $visibility unsafe extern "C" fn $name$(<$(const $parameter: $kind),*>)?(ip: *mut Instr, fp: *mut Frame) -> Next {
             #[inline(never)]
             unsafe extern "C" fn guarded$(<$(const $parameter: $kind),*>)?(ip: *mut Instr, fp: *mut Frame) -> Next {
-                #[inline(always)]
-                unsafe fn work$(<$(const $parameter: $kind),*>)?($cx: Cx) -> PyResult<Next> $body
                 (*fp).ip = ip;
-                work$(::<$($parameter),*>)?(Cx { ip, fp }).unwrap_or_else(|error| $crate::run::unwind::raise_in(fp, error))
+                $name::work$(::<$($parameter),*>)?(Cx { ip, fp }).unwrap_or_else(|error| $crate::run::unwind::raise_in(fp, error))
             }
             let next = guarded$(::<$($parameter),*>)?(ip, fp);
             // Returning unwinds any call that the compiler failed to turn into a jump.
             if poll::is_due() { next } else { $crate::run::dispatch(next) }
+        }
+
+        #[allow(non_camel_case_types)]
+        $visibility struct $name {}
+
+        impl $name {
+            #[inline(always)]
+            pub unsafe fn work$(<$(const $parameter: $kind),*>)?($cx: Cx) -> PyResult<Next> $body
         }
     )*};
 }
@@ -52,11 +59,11 @@ macro_rules! pick {
 
 pub mod arithmetic;
 pub mod attribute;
-mod attribute_cache;
+pub mod attribute_cache;
 pub mod branch;
 pub mod call;
 pub mod containers;
-mod context;
+pub mod context;
 pub mod iteration;
 pub mod leave;
 pub mod moves;
@@ -82,7 +89,7 @@ mod prelude {
 }
 
 use krait_object::memory::cell::NoPython;
-use krait_object::memory::collector::COLLECTOR;
+use krait_object::memory::collector::{COLLECTOR, Cause};
 use krait_object::state::poll::Request;
 use prelude::*;
 
@@ -93,7 +100,7 @@ pub unsafe fn dispatch(next: Next) -> Next {
 }
 
 /// A tag that no value has, which marks an outcome as an exception.
-const RAISED: u64 = 4;
+pub const RAISED: u64 = 4;
 
 /// Ends the run, and hands a result to the native code that began it.
 #[inline(always)]
@@ -108,7 +115,7 @@ fn stop(result: PyResult<Obj>) -> Next {
 
 /// Runs until the frame that is linked to native code returns, yields or raises.
 #[inline(always)]
-pub(crate) unsafe fn finish(mut next: Next) -> PyResult<Obj> {
+pub unsafe fn finish(mut next: Next) -> PyResult<Obj> {
     loop {
         next = ((*next.ip).handler)(next.ip, next.fp);
         if next.ip.is_null() {
@@ -148,9 +155,9 @@ pub(crate) fn check_reentry() -> PyResult<()> {
 /// Collects, lets another thread run, or runs signal handlers, as asked.
 #[cold]
 #[inline(never)]
-fn answer_requests() -> PyResult<()> {
+pub fn answer_requests() -> PyResult<()> {
     if poll::take(Request::Collect) {
-        COLLECTOR.collect_if_due();
+        COLLECTOR.collect_if_due(Cause::Poll);
     }
     if poll::take(Request::SwitchThread) {
         krait_object::state::without_lock(|| ());

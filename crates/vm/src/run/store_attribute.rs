@@ -111,7 +111,7 @@ slow! {
         assign(cx)
     }
 
-    fn assign_by_name(cx) {
+    pub fn assign_by_name(cx) {
         assign(cx)
     }
 }

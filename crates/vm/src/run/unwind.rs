@@ -14,7 +14,7 @@ use crate::tracing::{Event, fire, is_watching};
 /// Raises an exception at the frame's saved `ip`.
 #[cold]
 #[inline(never)]
-pub(super) unsafe fn raise_in(fp: *mut Frame, error: Exc) -> Next {
+pub unsafe fn raise_in(fp: *mut Frame, error: Exc) -> Next {
     Traceback::record(&error, fp);
     unwind(fp, announced(fp, Event::Raise, error), None)
 }

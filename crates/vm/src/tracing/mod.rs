@@ -27,7 +27,7 @@ pub const TOOLS: usize = 6;
 static WATCHING: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
-pub(crate) fn is_watching() -> bool {
+pub fn is_watching() -> bool {
     WATCHING.load(Ordering::Relaxed)
 }
 
@@ -103,6 +103,7 @@ pub fn refresh() {
         wanted |= tracers.trace.is_some() || tracers.profile.is_some();
     });
     if !WATCHING.swap(wanted, Ordering::Relaxed) && wanted {
+        crate::tiering::disturb();
         all_code().for_each(|code| crate::run::probe::start_diverting(&code));
     }
 }

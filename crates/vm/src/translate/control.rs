@@ -9,6 +9,7 @@ use super::{Mode, Patch, Translated, Translator};
 use crate::frame::State;
 use crate::register::{BRANCHES, CONSTANT_B, CONSTANT_C, Handler, IF_TRUE, Instr, OWNS_B, TO_LOCAL};
 use crate::run::{branch, iteration, leave, probe, resume};
+use crate::tiering::Arrival;
 
 impl Translator<'_> {
     /// Folds in the `TO_BOOL`, `UNARY_NOT` and jump that follow a test, as far as they are there.
@@ -122,6 +123,9 @@ impl Translator<'_> {
         if discards {
             self.discard_top();
         }
+        if instr.c != State::Delegating as u16 {
+            self.count_arrivals(self.consumed + 1, Arrival::Resume);
+        }
     }
 
     pub(super) fn lower_control(&mut self, op: Op) -> Translated {
@@ -159,7 +163,11 @@ impl Translator<'_> {
                 };
                 self.emit_test(1, (false, Some(op)), make, branch::identity_handler);
             }
-            JumpBackward if self.ops[op.target as usize].opcode == ForIter && self.mode != Mode::Probes => {
+            JumpBackward
+                if self.ops[op.target as usize].opcode == ForIter
+                    && self.mode != Mode::Probes
+                    && self.threshold.is_none() =>
+            {
                 self.emit_loop_step(op.target as usize)?
             }
             JumpForward | JumpBackward | JumpBackwardNoInterrupt => {
@@ -218,6 +226,7 @@ impl Translator<'_> {
                     (b.flag(OWNS_B) | constant.map_or(0, |_| CONSTANT_B), constant.map_or(0, |word| word.0));
                 self.emit_jump(Instr { a: self.top(), b: b.register, flags, x, ..Instr::new(handler) }, op.target);
                 self.push_owned();
+                self.count_arrivals(op.target as usize, Arrival::Resume);
             }
             EndSend => {
                 self.swap(2);

@@ -9,6 +9,7 @@ use super::stack::Entry;
 use super::{Mode, Translated, Translator};
 use crate::register::{CONSTANT_B, CONSTANT_C, Handler, Instr, OWNS_A, OWNS_B, OWNS_C};
 use crate::run::{arithmetic, attribute, call, containers, iteration, moves, names, probe, store_attribute};
+use crate::tiering::Role;
 
 const SUBSCRIPT: u32 = 26;
 
@@ -39,20 +40,13 @@ impl Translator<'_> {
         let a = self.variable(index)?;
         self.unborrow(1, |register| register == a);
         // The stack below may stay displaced: nothing here can raise, or needs a free register.
-        match self.stack.pop() {
-            Some(Entry::Constant(word)) => {
-                self.emit(Instr { a, x: word.0, ..Instr::new(moves::constant_handler(word, true)) })
-            }
-            Some(Entry::Owned(b)) => self.emit(Instr { a, b, ..Instr::new(moves::copy_handler(true, true)) }),
-            Some(Entry::Borrowed(b)) => self.emit(Instr { a, b, ..Instr::new(moves::copy_handler(false, true)) }),
-            None => {}
-        }
+        self.stack.pop().into_iter().for_each(|entry| self.emit_move(a, entry, true));
         Ok(())
     }
 
     pub(super) fn discard_top(&mut self) {
         if let Some(Entry::Owned(b)) = self.stack.pop() {
-            self.emit(Instr { b, ..Instr::new(moves::discard) });
+            self.emit_as(Role::Discard, Instr { b, ..Instr::new(moves::discard) });
         }
     }
 
@@ -126,7 +120,7 @@ impl Translator<'_> {
             LoadFast => self.push(Entry::Borrowed(self.variable(arg)?)),
             LoadFastCheck => {
                 self.settle_below(0);
-                self.emit(Instr { b: self.variable(arg)?, ..Instr::new(moves::check_bound) });
+                self.emit_as(Role::CheckBound, Instr { b: self.variable(arg)?, ..Instr::new(moves::check_bound) });
                 self.push(Entry::Borrowed(self.variable(arg)?));
             }
             LoadFastAndClear => {
@@ -139,7 +133,7 @@ impl Translator<'_> {
             StoreFast => self.store_local(arg)?,
             DeleteFast => {
                 self.settle_below(0);
-                self.emit(Instr { b: self.variable(arg)?, ..Instr::new(moves::check_bound) });
+                self.emit_as(Role::CheckBound, Instr { b: self.variable(arg)?, ..Instr::new(moves::check_bound) });
                 self.stack.push(Entry::Constant(Word::EMPTY));
                 self.store_local(arg)?;
             }

@@ -20,7 +20,8 @@ pub use stack::Entry;
 use crate::Code;
 use crate::frame::Frame;
 use crate::register::{Body, Catcher, Instr, Named, Register, Site, TO_LOCAL};
-use crate::run::probe;
+use crate::run::{branch, probe};
+use crate::tiering::{Arrival, COMPILER, Role};
 
 type Translated<T = ()> = Result<T, Malformed>;
 
@@ -42,6 +43,8 @@ enum Mode {
     Usual,
     /// The usual translation again, to find its crossings.
     Crossings,
+    /// The usual translation again, to say what each instruction does.
+    Roles,
     /// Nothing is folded or fused, and a probe precedes each instruction.
     Probes,
 }
@@ -50,6 +53,10 @@ struct Translator<'a> {
     mode: Mode,
     /// For each instruction that begins an op.
     crossings: Vec<Option<Crossing>>,
+    roles: Vec<Role>,
+    /// The threshold of counters, if there are any, and the counter that each op needs.
+    threshold: Option<u64>,
+    arrivals: Vec<Option<Arrival>>,
     /// Whether the first `RESUME` has been passed.
     has_begun: bool,
     code: &'a Code,
@@ -74,12 +81,18 @@ struct Translator<'a> {
 
 impl Translator<'_> {
     fn emit(&mut self, instr: Instr) {
-        self.emit_at(instr, self.site());
+        self.emit_as(Role::Operation(self.ops[self.index].opcode), instr);
     }
 
-    fn emit_at(&mut self, instr: Instr, site: Site) {
+    fn emit_as(&mut self, role: Role, instr: Instr) {
+        self.sites.push(self.site());
         self.instrs.push(instr);
-        self.sites.push(site);
+        self.roles.extend((self.mode == Mode::Roles).then_some(role));
+    }
+
+    /// Asks for a counter before an op.
+    fn count_arrivals(&mut self, op: usize, arrival: Arrival) {
+        self.arrivals.get_mut(op).into_iter().for_each(|place| _ = place.get_or_insert(arrival));
     }
 
     /// Emits an instruction whose `y` is an op to jump to.
@@ -173,6 +186,10 @@ impl Translator<'_> {
                 }
                 self.starts[self.index] = self.instrs.len() as u32;
                 self.watch(op);
+                if let Some((Some(arrival), x)) = self.arrivals.get(self.index).copied().zip(self.threshold) {
+                    self.flush_below(0);
+                    self.emit_as(Role::Counter(arrival), Instr { x, ..Instr::new(branch::count) });
+                }
                 if let Some(catcher) = self.catchers.get(usize::from(op.catcher).wrapping_sub(1)) {
                     self.materialize_range(0..usize::from(catcher.depth).min(self.stack.len()));
                 }
@@ -194,26 +211,35 @@ fn uses_namespace(op: &Op) -> bool {
 }
 
 pub fn translate(code: &Ref<Code>) -> Translated<Body> {
-    translate_in(code, Mode::Usual).map(|(body, _)| body)
+    translate_in(code, Mode::Usual).map(|(body, ..)| body)
 }
 
 pub fn translate_with_probes(code: &Ref<Code>) -> Translated<Body> {
-    translate_in(code, Mode::Probes).map(|(body, _)| body)
+    translate_in(code, Mode::Probes).map(|(body, ..)| body)
 }
 
 pub fn crossings(code: &Ref<Code>) -> Vec<Option<Crossing>> {
-    translate_in(code, Mode::Crossings).map(|(_, crossings)| crossings).unwrap_or_default()
+    translate_in(code, Mode::Crossings).map(|(_, crossings, _)| crossings).unwrap_or_default()
 }
 
-fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Crossing>>)> {
+/// A body as it was before it ran, with the role of each instruction.
+pub fn describe(code: &Ref<Code>) -> Option<(Body, Vec<Role>)> {
+    translate_in(code, Mode::Roles).map(|(body, _, roles)| (body, roles)).ok()
+}
+
+fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Crossing>>, Vec<Role>)> {
     let flow::Flow { ops, catchers, deepest } = flow::analyze(code.view())?;
     let has_namespace = !code.has(flags::OPTIMIZED) || ops.iter().any(uses_namespace);
     let variables = code.view().localsplus_kinds().len();
     let locals = variables + usize::from(has_namespace);
     let registers =
         Register::try_from(locals + deepest + 1).map_err(|_| Malformed("it needs more than 65,535 registers"))?;
+    let threshold = COMPILER.get().filter(|_| mode != Mode::Probes).map(|compiler| compiler.threshold);
     let mut translator = Translator {
         mode,
+        roles: Vec::new(),
+        threshold,
+        arrivals: vec![None; threshold.map_or(0, |_| ops.len())],
         crossings: Vec::new(),
         has_begun: false,
         code,
@@ -231,8 +257,16 @@ fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Cr
         ops,
         catchers,
     };
+    for index in 0..translator.arrivals.len() {
+        if translator.ops[index].opcode == Opcode::JumpBackward {
+            translator.count_arrivals(translator.ops[index].target as usize, Arrival::Loop);
+        }
+    }
+    if !has_namespace && !code.has(flags::GENERATOR | flags::COROUTINE | flags::ASYNC_GENERATOR) {
+        translator.count_arrivals(0, Arrival::Entry);
+    }
     translator.run()?;
-    let Translator { instrs, sites, starts, patches, mut catchers, crossings, .. } = translator;
+    let Translator { instrs, sites, starts, patches, mut catchers, crossings, roles, .. } = translator;
     catchers
         .iter_mut()
         .for_each(|catcher| catcher.target = starts.get(catcher.target as usize).copied().unwrap_or(NOWHERE));
@@ -266,8 +300,9 @@ fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Cr
         catchers: catchers.into(),
         lines: OnceCell::new(),
         tables: Default::default(),
+        compiled: OnceCell::new(),
         displaced: Default::default(),
         named,
     };
-    Ok((body, crossings))
+    Ok((body, crossings, roles))
 }

@@ -6,8 +6,9 @@
 use krait_object::value::Word;
 
 use super::Translator;
-use crate::register::{Instr, Register, Site, Sources};
+use crate::register::{Instr, OWNS_B, Register, Site, Sources};
 use crate::run::moves;
+use crate::tiering::Role;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Entry {
@@ -65,7 +66,7 @@ impl Translator<'_> {
         for position in 0..self.stack.len() {
             let (Entry::Owned(from), true) = (self.stack[position], self.is_displaced(position)) else { continue };
             let to = self.register_at(position);
-            self.emit(Instr { a: to, b: from, ..Instr::new(moves::swap) });
+            self.emit_as(Role::Swap, Instr { a: to, b: from, ..Instr::new(moves::swap) });
             for entry in &mut self.stack {
                 if let Entry::Owned(register) | Entry::Borrowed(register) = entry {
                     *register = if *register == from {
@@ -90,9 +91,17 @@ impl Translator<'_> {
         let a = self.register_at(position);
         match std::mem::replace(&mut self.stack[position], Entry::Owned(a)) {
             Entry::Owned(_) => {}
-            Entry::Borrowed(b) => self.emit(Instr { a, b, ..Instr::new(moves::copy_handler(false, false)) }),
-            Entry::Constant(word) => {
-                self.emit(Instr { a, x: word.0, ..Instr::new(moves::constant_handler(word, false)) })
+            entry => self.emit_move(a, entry, false),
+        }
+    }
+
+    pub fn emit_move(&mut self, a: Register, entry: Entry, to_local: bool) {
+        let flags = if matches!(entry, Entry::Owned(_)) { OWNS_B } else { 0 };
+        match entry {
+            Entry::Constant(word) => self
+                .emit_as(Role::Constant, Instr { a, x: word.0, ..Instr::new(moves::constant_handler(word, to_local)) }),
+            Entry::Owned(b) | Entry::Borrowed(b) => {
+                self.emit_as(Role::Copy, Instr { a, b, flags, ..Instr::new(moves::copy_handler(flags != 0, to_local)) })
             }
         }
     }

@@ -126,7 +126,9 @@ impl Translator<'_> {
             MatchSequence => {
                 (|_, operands| Ok(Obj::bool(operands[0].class().has(krait_object::class::flags::SEQUENCE))), 1)
             }
-            LoadCommonConstant if CommonConstant::from_arg(op.arg).is_some() => (intrinsics::common_constant, 0),
+            LoadCommonConstant if CommonConstant::from_arg(op.arg).is_some() => {
+                (|at, _| Ok(intrinsics::common_constant(at.arg)), 0)
+            }
             CallIntrinsic1 => (intrinsics::with_one_operand(Intrinsic1::from_arg(op.arg).ok_or(unknown)?), 0),
             CallIntrinsic2 => (intrinsics::with_two_operands(Intrinsic2::from_arg(op.arg).ok_or(unknown)?), 0),
             _ => return Err(Malformed("an instruction is out of place, or its argument means nothing")),

@@ -1,0 +1,255 @@
+//! `for` loops over the builtin iterators. One that a unit makes itself stays a few numbers.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
+
+use super::prelude::*;
+
+impl Builder<'_> {
+    /// Checks that an input is something that `iterator_of` can take.
+    pub fn expect_iterable(&mut self, index: usize) -> Option<()> {
+        let (mut value, is_owned) = (self.input(index), self.statement().inputs[index].owned);
+        match self.seen(index, &value) {
+            _ if value.form == Form::Range => {}
+            _ if is_owned && Self::is_virtual_iterator(&value) => {}
+            seen if seen.only(Seen::LIST) => _ = self.exact::<List>(&mut value),
+            seen if seen.only(Seen::TUPLE) => _ = self.exact::<Tuple>(&mut value),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn is_virtual_iterator(value: &Val) -> bool {
+        use Form::*;
+        matches!(value.form, RangeIterator | ListIterator | TupleIterator | Reversed | Enumerate | Zip)
+    }
+
+    /// Takes an input, and makes it a virtual iterator.
+    pub fn iterator_of(&mut self, index: usize) -> Val {
+        let (value, start) = (self.take(index), self.constant(Word::small(0)));
+        match value.form {
+            Form::Range => self.virtual_value(Form::RangeIterator, value.parts),
+            Form::Real if value.facts.kind == Kind::of::<List>() => {
+                self.virtual_value(Form::ListIterator, vec![start, value])
+            }
+            Form::Real => self.virtual_value(Form::TupleIterator, vec![start, value]),
+            _ => value,
+        }
+    }
+
+    pub fn get_iterator(&mut self) -> Option<Flow> {
+        let mut value = self.input(0);
+        let seen = self.seen(0, &value);
+        let iterator = if !self.is_trusted() {
+            return None;
+        } else if self.expect_iterable(0).is_some() {
+            self.iterator_of(0)
+        } else if seen.only(Seen::RANGE) {
+            let range = self.exact::<Range>(&mut value);
+            let parts = [0, 1, 2].map(|index| {
+                let word = self.asm.load(range, PAYLOAD + 8 * index);
+                let mut part = self.value(word, Kind::Any, Hold::Free);
+                self.int(&mut part);
+                part
+            });
+            self.virtual_value(Form::RangeIterator, parts.into())
+        } else if let Some(class) = Self::own_iterator_class(seen) {
+            if !value.is_virtual() {
+                self.instance_of(&mut value, class);
+            }
+            self.prepare_to_take(0);
+            self.take(0)
+        } else if !seen.has(Seen::CUSTOM) {
+            let word = self.word(&mut value);
+            self.attempt(attempts::iterate as _, &[word])
+        } else {
+            return None;
+        };
+        Some(self.finish(iterator))
+    }
+
+    fn own_iterator_class(seen: Seen) -> Option<&'static Type> {
+        [krait_vm::Generator::class(), ListIterator::class(), TupleIterator::class(), RangeIterator::class()]
+            .into_iter()
+            .find(|class| seen.only(Seen::of_class(class)))
+    }
+
+    fn part_word(&mut self, iterator: &Val, index: usize) -> Value {
+        self.word(&mut iterator.parts[index].clone())
+    }
+
+    /// Goes to `exhausted` unless a virtual iterator has another item.
+    fn test_virtual(&mut self, iterator: &Val, exhausted: Block) {
+        let has_more = match iterator.form {
+            Form::RangeIterator => {
+                let [next, stop, step] = [0, 1, 2].map(|index| self.part_word(iterator, index));
+                let constant = iterator.parts[2].constant_int();
+                if !matches!(constant, Some(1 | -1)) {
+                    let doubled = self.asm.add(step, -1);
+                    let following = self.asm.ins().sadd_overflow(next, doubled);
+                    self.checked(following);
+                }
+                let (rises, falls) = (
+                    self.asm.ins().icmp(IntCC::SignedLessThan, next, stop),
+                    self.asm.ins().icmp(IntCC::SignedGreaterThan, next, stop),
+                );
+                match constant {
+                    Some(step) => {
+                        if step > 0 {
+                            rises
+                        } else {
+                            falls
+                        }
+                    }
+                    None => {
+                        let is_rising = self.asm.compare(IntCC::SignedGreaterThan, step, 1);
+                        self.asm.ins().select(is_rising, rises, falls)
+                    }
+                }
+            }
+            Form::Enumerate => return self.test_virtual(&iterator.parts[1], exhausted),
+            Form::Zip => return iterator.parts.iter().for_each(|part| self.test_virtual(part, exhausted)),
+            _ => {
+                let (index, sequence) = (self.position(iterator), self.part_word(iterator, 1));
+                let length = self.asm.load(sequence, LENGTH);
+                self.asm.ins().icmp(IntCC::UnsignedLessThan, index, length)
+            }
+        };
+        self.asm.unless(has_more, exhausted, &[]);
+    }
+
+    /// The index of a sequence's next item.
+    fn position(&mut self, iterator: &Val) -> Value {
+        let word = self.part_word(iterator, 0);
+        let count = self.asm.untag(word);
+        if iterator.form == Form::Reversed { self.asm.add(count, -1) } else { count }
+    }
+
+    fn item_at(&mut self, sequence: Value, index: Value, is_tuple: bool) -> Value {
+        let (items, offset) = if is_tuple { (sequence, TUPLE_ITEMS) } else { (self.asm.load(sequence, LIST_ITEMS), 0) };
+        let scaled = self.asm.ins().ishl_imm_u(index, 3);
+        let address = self.asm.ins().iadd(items, scaled);
+        self.asm.load(address, offset)
+    }
+
+    /// Moves a virtual iterator past its next item, and returns that.
+    fn advance(&mut self, iterator: &mut Val) -> Val {
+        if iterator.form == Form::Zip {
+            let items = iterator.parts.iter_mut().map(|part| self.advance(part)).collect();
+            return self.virtual_value(Form::Tuple, items);
+        }
+        let (item, step) = match iterator.form {
+            Form::RangeIterator => {
+                let step = self.part_word(iterator, 2);
+                (iterator.parts[0].alias(), self.asm.add(step, -1))
+            }
+            Form::Enumerate => {
+                let pair = vec![iterator.parts[0].alias(), self.advance(&mut iterator.parts[1])];
+                (self.virtual_value(Form::Tuple, pair), self.asm.int(2))
+            }
+            form => {
+                let (index, sequence, is_tuple) =
+                    (self.position(iterator), self.part_word(iterator, 1), form == Form::TupleIterator);
+                let (word, hold) = (
+                    self.item_at(sequence, index, is_tuple),
+                    iterator.parts[1].lend(if is_tuple { 0 } else { path::ITEMS }),
+                );
+                (self.value(word, Kind::Any, hold), self.asm.int(if form == Form::Reversed { -2 } else { 2 }))
+            }
+        };
+        let position = self.part_word(iterator, 0);
+        let next = self.asm.ins().iadd(position, step);
+        iterator.parts[0] = self.int_value(next);
+        item
+    }
+
+    /// Takes the next item of an input that is a builtin iterator, or else builds `at_end`. `is_last` says that nothing uses the iterator after its end.
+    pub fn next_item(&mut self, index: usize, is_last: bool, at_end: impl FnOnce(&mut Self) -> Flow) -> Option<Val> {
+        let mut iterator = self.input(index);
+        let seen = self.seen(index, &iterator);
+        if Self::is_virtual_iterator(&iterator) && (is_last || iterator.form == Form::RangeIterator) {
+            let exhausted = self.asm.new_block();
+            self.test_virtual(&iterator, exhausted);
+            self.build_end(exhausted, at_end);
+            let item = self.advance(&mut iterator);
+            self.state.each(|value| {
+                if value.id == iterator.id {
+                    *value = iterator.clone()
+                }
+            });
+            return Some(item);
+        }
+        if !self.is_trusted() {
+            None
+        } else if seen.only(Seen::RANGE_ITERATOR) {
+            Some(self.next_of_range(&mut iterator, at_end))
+        } else if seen.only(Seen::LIST_ITERATOR) || seen.only(Seen::TUPLE_ITERATOR) {
+            Some(self.next_of_sequence(&mut iterator, seen.only(Seen::TUPLE_ITERATOR), at_end))
+        } else if seen.only(Seen::QUIET_ITERATOR | Seen::LIST_ITERATOR | Seen::TUPLE_ITERATOR | Seen::RANGE_ITERATOR) {
+            let word = self.word(&mut iterator);
+            // At its end it lets go of its container.
+            self.secure(path::ITEMS);
+            let outcome = self.asm.call(attempts::next as _, &[word]);
+            let is_quiet = self.asm.differs(outcome, attempts::NOT_QUIET.0 as i64);
+            self.guard(is_quiet);
+            self.state.may_have_postponed = true;
+            let (has_more, exhausted) = (self.asm.differs(outcome, Word::EMPTY.0 as i64), self.asm.new_block());
+            self.asm.unless(has_more, exhausted, &[]);
+            self.build_end(exhausted, at_end);
+            self.state.may_have_postponed = false;
+            Some(self.unless_raised(outcome))
+        } else {
+            None
+        }
+    }
+
+    fn build_end(&mut self, exhausted: Block, at_end: impl FnOnce(&mut Self) -> Flow) {
+        let next = std::mem::replace(&mut self.asm.block, exhausted);
+        self.aside(next, at_end);
+    }
+
+    fn next_of_range(&mut self, iterator: &mut Val, at_end: impl FnOnce(&mut Self) -> Flow) -> Val {
+        let (object, exhausted) = (self.exact::<RangeIterator>(iterator), self.asm.new_block());
+        let remaining = self.asm.load(object, RANGE_REMAINING);
+        self.asm.unless(remaining, exhausted, &[]);
+        self.build_end(exhausted, at_end);
+        let (item, step) = (self.asm.load(object, RANGE_NEXT), self.asm.load(object, RANGE_STEP));
+        let doubled = self.asm.ins().sadd_overflow(item, item);
+        let doubled = self.checked(doubled);
+        let (next, fewer, word) =
+            (self.asm.ins().iadd(item, step), self.asm.add(remaining, -1), self.asm.add(doubled, 1));
+        self.asm.store(next, (object, RANGE_NEXT));
+        self.asm.store(fewer, (object, RANGE_REMAINING));
+        self.int_value(word)
+    }
+
+    fn next_of_sequence(&mut self, iterator: &mut Val, is_tuple: bool, at_end: impl FnOnce(&mut Self) -> Flow) -> Val {
+        let object = self.instance_of(iterator, if is_tuple { TupleIterator::class() } else { ListIterator::class() });
+        let (sequence, exhausted) = (self.asm.load(object, ITERATOR_SEQUENCE), self.asm.new_block());
+        self.asm.unless(sequence, exhausted, &[]);
+        let (index, length) = (self.asm.load(object, ITERATOR_INDEX), self.asm.load(sequence, LENGTH));
+        let has_more = self.asm.ins().icmp(IntCC::UnsignedLessThan, index, length);
+        self.asm.unless(has_more, exhausted, &[]);
+        self.build_end(exhausted, |this| {
+            this.secure(path::ITEMS);
+            let (word, null) = (Self::nullable(&mut this.asm, (object, ITERATOR_SEQUENCE)), this.asm.int(0));
+            this.asm.store(null, (object, ITERATOR_SEQUENCE));
+            let sequence = this.value(word, Kind::Any, Hold::Owned);
+            this.let_go(sequence);
+            at_end(this)
+        });
+        let (word, next) = (self.item_at(sequence, index, is_tuple), self.asm.add(index, 1));
+        self.asm.store(next, (object, ITERATOR_INDEX));
+        self.value(word, Kind::Any, iterator.lend(path::ITEMS))
+    }
+
+    pub fn step(&mut self) -> Option<Flow> {
+        let (target, iterator) = (self.statement().target?, self.input(0));
+        if self.seen(0, &iterator).only(Seen::GENERATOR) {
+            let sent = self.constant(NONE.word());
+            return self.resume(0, Link::Loop, sent);
+        }
+        let item = self.next_item(0, true, |this| this.go_to(target))?;
+        Some(self.finish(item))
+    }
+}

@@ -1,0 +1,140 @@
+//! Makes the objects that machine code has so far kept as their parts. Each function takes its arguments over.
+
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+
+use krait_builtins_containers::{Enumerate, ListReverseIterator, Zip};
+use krait_object::memory::cell::NoPython;
+use krait_object::prelude::*;
+use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
+use krait_object::value::Word;
+use krait_vm::frame::{Frame, State, Status};
+use krait_vm::register::Body;
+use krait_vm::{CellObject, generator};
+
+use crate::layout::{FIRST_REGISTER, slot_offset};
+use crate::profile::Op;
+
+/// The most registers of a generator that is kept as its parts.
+pub const MOST_REGISTERS: usize = 48;
+
+/// Each comment lists the parts. All the numbers are ints that fit a word.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// It is an object already, or needs none.
+    Real,
+    Tuple,
+    /// The start, the stop, the step.
+    Range,
+    /// The next item, the stop, the step.
+    RangeIterator,
+    /// The next index, the sequence.
+    ListIterator,
+    TupleIterator,
+    /// The number of items left, the list.
+    Reversed,
+    /// The count, the iterator.
+    Enumerate,
+    Zip,
+    /// The statement that it rests on, the function, the registers. `points` has a bit for each suspension that may be the one.
+    Generator {
+        body: *const Body,
+        points: u32,
+    },
+    /// A generator whose parts are in a frame for now.
+    Running,
+}
+
+impl Form {
+    pub fn class(self) -> &'static Type {
+        match self {
+            Self::Tuple => Tuple::class(),
+            Self::Range => Range::class(),
+            Self::RangeIterator => RangeIterator::class(),
+            Self::ListIterator => ListIterator::class(),
+            Self::TupleIterator => TupleIterator::class(),
+            Self::Reversed => ListReverseIterator::class(),
+            Self::Enumerate => Enumerate::class(),
+            Self::Zip => Zip::class(),
+            // SAFETY: the unit keeps the body's code object alive.
+            Self::Generator { body, .. } => generator::class_for(crate::profile::code_of(unsafe { &*body })),
+            Self::Real | Self::Running => Object::class(),
+        }
+    }
+}
+
+pub unsafe extern "C" fn tuple(items: *const Word, count: usize) -> Word {
+    Tuple::from_fn(count, |index| Obj::from_word(*items.add(index))).into_obj().into_word()
+}
+
+pub unsafe extern "C" fn list(items: *const Word, count: usize) -> Word {
+    let mut storage = List::storage(count).unwrap_or_default();
+    storage.extend((0..count).map(|index| Obj::from_word(*items.add(index))));
+    List::new(storage).into_obj().into_word()
+}
+
+pub unsafe extern "C" fn cell(contents: Word) -> Word {
+    CellObject::new((contents != Word::EMPTY).then(|| Obj::from_word(contents))).into_obj().into_word()
+}
+
+pub extern "C" fn float(bits: u64) -> Word {
+    Obj::float(f64::from_bits(bits)).into_word()
+}
+
+/// A generator that rests on a statement, with the first of its registers.
+pub unsafe fn generator(body: &Body, index: usize, function: Word, registers: &[Word]) -> Word {
+    let mut memory = [MaybeUninit::<Word>::uninit(); size_of::<Frame>() / 8 + MOST_REGISTERS];
+    let frame = memory.as_mut_ptr().cast::<Frame>();
+    frame.cast::<Word>().write(function);
+    (&raw mut (*frame).body).write(body);
+    (&raw mut (*frame).ip).write(body.instr(index));
+    (&raw mut (*frame).status).write(Status::CALLED);
+    (0..body.locals).for_each(|at| {
+        frame
+            .byte_offset(slot_offset(FIRST_REGISTER + at) as isize)
+            .cast::<Word>()
+            .write(*registers.get(at).unwrap_or(&Word::EMPTY))
+    });
+    let made = generator::create(frame).into_word();
+    let own = generator::frame_of(made);
+    registers.iter().enumerate().skip(body.locals).for_each(|(at, &word)| (*own).register(at).write(word));
+    if crate::profile::Program::of(body).is_some_and(|program| program.statements[index].op != Op::MakeGenerator) {
+        (*own).status.state = State::Suspended;
+    }
+    made
+}
+
+pub unsafe extern "C" fn assemble(form: &Form, parts: *const Word, count: usize) -> Word {
+    let parts = std::slice::from_raw_parts(parts, count);
+    let part = |index: usize| Obj::from_word(parts[index]);
+    let index = || Cell::new(parts[0].int() as usize);
+    // These calls only put their arguments together, and cannot fail.
+    let call = |parts: &[Obj]| {
+        NoPython::during(|| {
+            form.class().slots().new().and_then(|new| new(form.class().as_obj(), Args::positional(parts)).ok())
+        })
+    };
+    match *form {
+        Form::Tuple => return tuple(parts.as_ptr(), count),
+        Form::Generator { body, .. } => return generator(&*body, parts[0].int() as usize, parts[1], &parts[2..]),
+        Form::Range => call(&[part(0), part(1), part(2)]).unwrap_or_default(),
+        Form::RangeIterator => {
+            let [next, stop, step] = [0, 1, 2].map(|index| parts[index].int());
+            let remaining = ((stop - next) * step.signum()).max(0).unsigned_abs().div_ceil(step.unsigned_abs());
+            Ref::new(RangeIterator { next: Cell::new(next), step, remaining: Cell::new(remaining) }).into()
+        }
+        Form::ListIterator => {
+            Ref::new(ListIterator { index: index(), list: Field::new(part(1).downcast().ok()) }).into()
+        }
+        Form::TupleIterator => {
+            Ref::new(TupleIterator { index: index(), tuple: Field::new(part(1).downcast().ok()) }).into()
+        }
+        Form::Reversed => {
+            ListReverseIterator::with_remaining(index().get(), Ref::from_pointer(parts[1].pointer())).into()
+        }
+        Form::Enumerate => call(&[part(1), part(0)]).unwrap_or_default(),
+        Form::Zip => call(&(0..count).map(part).collect::<Vec<_>>()).unwrap_or_default(),
+        Form::Real | Form::Running => none(),
+    }
+    .into_word()
+}
