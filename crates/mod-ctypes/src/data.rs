@@ -87,10 +87,10 @@ impl CData {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: by the crate's invariant.
         if self.size.get() == 0 {
             &[]
         } else {
+            // SAFETY: by the crate's invariant.
             unsafe { std::slice::from_raw_parts(self.address.get(), self.size.get()) }
         }
     }

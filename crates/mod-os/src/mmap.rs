@@ -194,8 +194,8 @@ impl Map {
             flags,
             tracks_fd: trackfd,
         };
-        // SAFETY: the kernel chooses the address.
         let address = without_lock(|| {
+            // SAFETY: the kernel chooses the address.
             outcome(unsafe { libc::mmap(std::ptr::null_mut(), length, prot, flags & !libc::MAP_FIXED, fileno, offset) }
                 as isize)
         })?;
@@ -348,8 +348,8 @@ impl Map {
             held.get(offset as usize..).and_then(|rest| rest.get(..size.map_or(held.len(), |size| size as usize)));
         let part = part.ok_or_else(|| value_error!("flush values out of range"))?;
         if !matches!(this.access, READ | COPY) {
-            // SAFETY: the range is inside the mapping, which is held in place.
             without_lock(|| {
+                // SAFETY: the range is inside the mapping, which is held in place.
                 outcome(unsafe { libc::msync(part.as_ptr().cast_mut().cast(), part.len(), libc::MS_SYNC) })
             })?;
         }
@@ -375,12 +375,8 @@ impl Map {
         self.bytes().map(<[u8]>::len)
     }
 
-    fn __iter__(this: &Ref<Self>) -> PyResult<Obj> {
-        Self::__getitem__(this, &Slice::class().as_obj().call1(&none())?)?.parse::<&Bytes>().and_then(|bytes| {
-            let mut items = List::storage(bytes.len())?;
-            items.extend(bytes.chunks(1).map(|byte| Bytes::new(byte).into()));
-            List::new(items).as_obj().get_iter()
-        })
+    fn __iter__(this: &Ref<Self>) -> Ref<Bytewise> {
+        Ref::new(Bytewise { map: this.clone(), index: 0.into() })
     }
 
     fn __getitem__(&self, key: &Obj) -> PyResult<Obj> {
@@ -453,5 +449,24 @@ impl Map {
             ),
             Err(_) => format!("<{class} closed=True>"),
         }
+    }
+}
+
+/// Yields each byte of a map, as bytes.
+#[py_class("mmap.iterator")]
+struct Bytewise {
+    map: Ref<Map>,
+    index: Cell<usize>,
+}
+
+#[py_methods]
+impl Bytewise {
+    fn __iter__(this: Obj) -> Obj {
+        this
+    }
+
+    fn __next__(&self) -> PyResult<Option<Obj>> {
+        let index = self.index.replace(self.index.get() + 1);
+        Ok(self.map.bytes()?.get(index..=index).map(|byte| Bytes::new(byte).into()))
     }
 }

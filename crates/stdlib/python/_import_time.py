@@ -32,7 +32,9 @@ def timed(name: str, importer: object) -> object:
         report(total - inner, total, name)
 
 
-def noting_repeats(name: str, globals: object = None, locals: object = None, fromlist: object = (), level: int = 0) -> object:
+def noting_repeats(
+    name: str, globals: object = None, locals: object = None, fromlist: object = (), level: int = 0
+) -> object:
     if level == 0 and name in sys.modules:
         report("cached   ", "cached    ", name)
     return plain_import(name, globals, locals, fromlist, level)  # type: ignore[arg-type]

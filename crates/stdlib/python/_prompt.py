@@ -63,8 +63,9 @@ def read_source() -> str:
 
 def compile_statement(compiler: codeop.Compile, source: str) -> CodeType:
     is_blank = all(line.lstrip()[:1] in ("", "#") for line in source.splitlines())
+    text, filename = "pass" if is_blank else source + "\n", f"<stdin-{next(NUMBERS)}>"
     try:
-        code = compiler("pass" if is_blank else source + "\n", f"<stdin-{next(NUMBERS)}>", "single", incomplete_input=False)  # type: ignore[call-arg]
+        code = compiler(text, filename, "single", incomplete_input=False)  # type: ignore[call-arg]
     except SyntaxError as error:
         error.filename = "<stdin>"
         error.text = error.text or "".join(source.splitlines()[(error.lineno or 1) - 1 :][:1])

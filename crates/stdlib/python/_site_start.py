@@ -49,7 +49,7 @@ def simple_path() -> list[str] | None:
 def prepare_prompt() -> None:
     import site
 
-    site.register_readline()  # type: ignore[attr-defined]
+    site.register_readline()
 
 
 if entries := simple_path():

@@ -71,7 +71,7 @@ class Profile(_lsprof.Profiler):
         import pstats
 
         keys: tuple[Any, ...] = sort if isinstance(sort, tuple) else (sort,)
-        pstats.Stats(self).strip_dirs().sort_stats(*keys).print_stats()  # type: ignore[arg-type]
+        pstats.Stats(self).strip_dirs().sort_stats(*keys).print_stats()
 
     def dump_stats(self, file: str) -> None:
         """Write the figures to a file that pstats can load."""

@@ -62,7 +62,8 @@ impl Plan {
         // SAFETY: both are plain structures, which these calls initialise and which hold no pointer to themselves.
         unsafe {
             let mut plan: Self = std::mem::zeroed();
-            (libc::posix_spawn_file_actions_init(&mut plan.actions), libc::posix_spawnattr_init(&mut plan.attributes));
+            libc::posix_spawn_file_actions_init(&mut plan.actions);
+            libc::posix_spawnattr_init(&mut plan.attributes);
             plan
         }
     }

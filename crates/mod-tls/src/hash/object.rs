@@ -146,8 +146,8 @@ impl Extendable {
     fn digest(&self, #[arg(named)] length: isize) -> PyResult<Ref<Bytes>> {
         let (length, context, mut status) =
             (length.try_into().map_err(|_| value_error!("negative digest length"))?, self.0.snapshot()?, 1);
-        // SAFETY: the pointer and the length describe the slice.
         let digest = Bytes::build(length, |digest| {
+            // SAFETY: the pointer and the length describe the slice.
             status = unsafe { EVP_DigestFinalXOF(context.get(), digest.as_mut_ptr(), length) }
         })?;
         check(status).map(|()| digest)

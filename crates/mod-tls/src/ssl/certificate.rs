@@ -203,8 +203,8 @@ impl Certificate {
 
     fn __richcmp__(&self, other: &Obj, op: CompareOp) -> Obj {
         let other = other.cast::<Self>().filter(|_| op.is_equality());
-        // SAFETY: both certificates are valid.
         other.map_or_else(not_implemented, |other| {
+            // SAFETY: both certificates are valid.
             Obj::bool(op.apply(unsafe { X509_cmp(self.0.get(), other.0.get()) }, 0))
         })
     }

@@ -204,8 +204,8 @@ impl Connection {
                 (SSL_ERROR_WANT_READ | SSL_ERROR_WANT_WRITE, Some(socket)) => {
                     socket.call_method(name!("gettimeout"), &[])?.float_value()
                 }
-                // SAFETY: the connection is valid.
                 (SSL_ERROR_ZERO_RETURN, _)
+                    // SAFETY: the connection is valid.
                     if operation == "read" && unsafe { SSL_get_shutdown(ssl) } == SSL_RECEIVED_SHUTDOWN =>
                 {
                     return Ok(false);

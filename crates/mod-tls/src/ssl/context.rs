@@ -253,8 +253,8 @@ impl Context {
         // SAFETY: the name is a C string, and the list has one number.
         match unsafe { OBJ_txt2nid(c_path(name, "name")?.as_ptr()) } {
             0 => Err((take_error(), value_error!("unknown elliptic curve name {}", name.repr()?)).1),
-            // SAFETY: as above.
             nid => {
+                // SAFETY: as above.
                 check(unsafe { SSL_CTX_ctrl(self.get(), SSL_CTRL_SET_GROUPS, 1, [nid].as_mut_ptr().cast()) } as c_int)
             }
         }

@@ -38,8 +38,8 @@ impl MemoryBio {
     /// Take size bytes, or all that there are.
     fn read(&self, #[arg(default = -1)] size: isize) -> PyResult<Ref<Bytes>> {
         let size = self.pending().min(size as usize).min(c_int::MAX as usize);
-        // SAFETY: the pointer and the size describe the slice, and the BIO has that much.
         Bytes::build(size, |bytes| {
+            // SAFETY: the pointer and the size describe the slice, and the BIO has that much.
             _ = (size > 0).then(|| unsafe { BIO_read(self.bio.get(), bytes.as_mut_ptr().cast(), size as c_int) })
         })
     }
