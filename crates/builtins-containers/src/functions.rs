@@ -77,11 +77,15 @@ impl IterationFunctions {
         some_item_is(false, iterable).map(|found| !found)
     }
 
+    /// min(iterable, *, key=None, default=...) or min(a, b, *others, key=None)
+    ///
     /// The least item of one iterable, or the least of several arguments, by key(item) if a key is given.
     fn min(args: &[Obj], #[arg(none)] key: Option<&Obj>, default: Option<Obj>) -> PyResult<Obj> {
         extreme("min", CompareOp::Lt, args, key, default)
     }
 
+    /// max(iterable, *, key=None, default=...) or max(a, b, *others, key=None)
+    ///
     /// The greatest item of one iterable, or the greatest of several arguments, by key(item) if a key is given.
     fn max(args: &[Obj], #[arg(none)] key: Option<&Obj>, default: Option<Obj>) -> PyResult<Obj> {
         extreme("max", CompareOp::Gt, args, key, default)

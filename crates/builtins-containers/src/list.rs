@@ -6,6 +6,7 @@ use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::types::{ListIterator, SliceIndices};
 
+use crate::dict::{DictKeys, DictValues};
 use crate::iterators::ListReverseIterator;
 use crate::sequence::{self, Subscript, boundary, position};
 use crate::sort::sort_list;
@@ -73,6 +74,15 @@ fn remove_at(list: &List, at: usize) -> Option<Obj> {
     item
 }
 
+/// Gives a list items that exist already, and whose number is known.
+#[inline]
+fn fill(list: &List, count: usize, items: impl Iterator<Item = Obj>) -> PyResult<()> {
+    let mut storage = List::storage(count)?;
+    storage.extend(items);
+    drop(list.swap(storage));
+    Ok(())
+}
+
 #[py_methods(List)]
 impl ListMethods {
     fn __new__(class: &Type, _: Args<'_>) -> PyResult<Ref<List>> {
@@ -81,7 +91,16 @@ impl ListMethods {
 
     fn __init__(this: &List, iterable: Option<&Obj>) -> PyResult<()> {
         drop(this.take());
-        iterable.map_or(Ok(()), |iterable| this.extend(iterable))
+        let Some(iterable) = iterable else { return Ok(()) };
+        let keyed = iterable.exact::<Dict>().or_else(|| Some(&iterable.exact::<DictKeys>()?.dict));
+        match (keyed, iterable.exact::<DictValues>(), iterable.exact::<Str>()) {
+            (Some(dict), ..) => fill(this, dict.len(), dict.entries().map(|(key, _)| key)),
+            (_, Some(view), _) => fill(this, view.dict.len(), view.dict.entries().map(|(_, value)| value)),
+            (.., Some(text)) if let Text::Latin1(bytes) = text.text() => {
+                fill(this, bytes.len(), bytes.iter().map(|&byte| Str::from_char(byte.into()).into()))
+            }
+            _ => this.extend(iterable),
+        }
     }
 
     fn __repr__(this: &Ref<List>) -> PyResult<Obj> {

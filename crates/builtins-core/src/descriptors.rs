@@ -78,7 +78,13 @@ impl OfDescriptor {
 
     #[py(getter)]
     fn __doc__(this: Descriptor<'_>) -> Option<String> {
-        let member = this.0.member?;
+        let Some(member) = this.0.member else {
+            let added = [
+                ("__dict__", "dictionary for instance variables"),
+                ("__weakref__", "list of weak references to the object"),
+            ];
+            return added.into_iter().find(|(name, _)| this.0.name.eq_str(name)).map(|(_, doc)| doc.into());
+        };
         member.doc().map(String::from).or_else(|| matches!(member.kind, MemberKind::Slot(..)).then(|| slot_doc(this.0)))
     }
 

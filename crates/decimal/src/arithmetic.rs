@@ -103,9 +103,11 @@ impl Operation {
                 a.exponent + b.exponent,
             ));
         }
-        self.nan_among(&[a, b]).unwrap_or_else(|| match Self::exact_product(a, b)? {
-            Some(product) => self.fit(product),
-            None => self.invalid(),
+        self.short_product(a, b).map(Ok).or_else(|| self.nan_among(&[a, b])).unwrap_or_else(|| {
+            match Self::exact_product(a, b)? {
+                Some(product) => self.fit(product),
+                None => self.invalid(),
+            }
         })
     }
 
@@ -135,8 +137,8 @@ impl Operation {
     }
 
     pub fn divide(&mut self, a: &Decimal, b: &Decimal) -> Result<Decimal> {
-        if let Some(special) = self.special_quotient(a, b) {
-            return special;
+        if let Some(quotient) = self.short_quotient(a, b).map(Ok).or_else(|| self.special_quotient(a, b)) {
+            return quotient;
         }
         let (negative, ideal) = (a.negative != b.negative, a.exponent - b.exponent);
         if b.is_infinite() {

@@ -61,7 +61,7 @@ impl Rounding {
 
     /// Whether a magnitude grows, given how what it loses compares with half a unit, and the last digit that it keeps.
     #[inline(always)]
-    fn goes_up(self, half: Ordering, negative: bool, last_digit: impl FnOnce() -> u8) -> bool {
+    pub(crate) fn goes_up(self, half: Ordering, negative: bool, last_digit: impl FnOnce() -> u8) -> bool {
         match self {
             Self::Up => true,
             Self::Down => false,
@@ -70,7 +70,7 @@ impl Rounding {
             Self::HalfUp => half != Ordering::Less,
             Self::HalfDown => half == Ordering::Greater,
             Self::HalfEven => half == Ordering::Greater || (half == Ordering::Equal && last_digit() % 2 == 1),
-            Self::ZeroFiveUp => last_digit() % 5 == 0,
+            Self::ZeroFiveUp => last_digit().is_multiple_of(5),
         }
     }
 }

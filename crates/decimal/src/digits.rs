@@ -35,7 +35,8 @@ pub fn check_room(digits: i64) -> Result<()> {
 /// Ten to a power that there is room for. A calculation uses the same few again and again.
 pub fn power_of_ten(count: i64) -> Rc<UBig> {
     const SLOTS: usize = 128;
-    thread_local!(static RECENT: RefCell<Vec<Option<(i64, Rc<UBig>)>>> = RefCell::new(vec![None; SLOTS]));
+    type Slot = Option<(i64, Rc<UBig>)>;
+    thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; SLOTS]));
     let make = || Rc::new(UBig::from(5u8).pow(count as usize) << count as usize);
     if count > 250_000 {
         return make();
@@ -66,7 +67,7 @@ pub fn count(value: &UBig) -> i64 {
 
 #[inline]
 pub fn count_wide(value: u128) -> i64 {
-    let guess = ((128 - (value | 1).leading_zeros()) * 1233 >> 12) as usize;
+    let guess = (((128 - (value | 1).leading_zeros()) * 1233) >> 12) as usize;
     guess as i64 + i64::from((value | 1) >= POWERS[guess])
 }
 

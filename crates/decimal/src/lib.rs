@@ -13,6 +13,7 @@ mod elementary;
 mod number;
 mod power;
 mod quantum;
+mod short;
 mod text;
 
 pub use context::{Context, MAX_EXPONENT, MAX_PRECISION, MIN_TINY_EXPONENT, Operation, Rounding, condition};

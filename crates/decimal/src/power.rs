@@ -76,6 +76,12 @@ impl Operation {
         if b.is_zero() {
             return if a.is_zero() { self.invalid() } else { Ok(1.into()) };
         }
+        if let (Some(base @ 1..), Some(count @ 1..=64)) = (a.word(), b.small_integer(64))
+            && let Some(power) = u128::from(base).checked_pow(count as u32)
+            && a.exponent.abs() < 1 << 50
+        {
+            return self.fit(Decimal::finite(a.negative && count % 2 == 1, power, a.exponent * count));
+        }
         let b = b.trimmed(-b.exponent);
         let is_whole = b.is_finite() && b.exponent >= 0;
         if a.negative && !is_whole && !a.is_zero() {

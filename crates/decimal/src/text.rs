@@ -80,11 +80,16 @@ impl Decimal {
 
     /// Appends the digits of the coefficient.
     pub fn write_digits(&self, out: &mut String) {
-        let Some(mut word) = self.word() else { return out.push_str(&self.coefficient.to_string()) };
-        let mut digits = [0; 20];
+        let Ok(wide) = u128::try_from(&self.coefficient) else { return out.push_str(&self.coefficient.to_string()) };
+        const BLOCK: u128 = 10u128.pow(19);
+        let (mut rest, mut digits) = (wide, [0; 39]);
         let digits = &mut digits[..self.digits() as usize];
-        digits.iter_mut().rev().for_each(|digit| (*digit, word) = (b'0' + (word % 10) as u8, word / 10));
-        out.extend(digits.iter().map(|&digit| char::from(digit & 0x7F)));
+        for block in digits.rchunks_mut(19) {
+            let mut word;
+            (rest, word) = if rest < BLOCK { (0, rest as u64) } else { (rest / BLOCK, (rest % BLOCK) as u64) };
+            block.iter_mut().rev().for_each(|digit| (*digit, word) = (b'0' + (word % 10) as u8, word / 10));
+        }
+        out.push_str(std::str::from_utf8(digits).unwrap_or_default());
     }
 
     pub fn to_text(&self, notation: Notation, capitals: bool) -> String {

@@ -36,6 +36,16 @@ impl DateTime {
         }
     }
 
+    /// A number that orders wall times.
+    #[inline]
+    fn sort_key(&self) -> (u32, u64) {
+        let ([hour, minute, second], [high, middle, low]) = (self.date.time, self.microsecond);
+        (
+            u32::from_be_bytes(self.date.get().pack()),
+            u64::from_be_bytes([0, 0, hour, minute, second, high, middle, low]),
+        )
+    }
+
     #[inline]
     pub fn day_part(&self) -> Day {
         self.date.get()
@@ -255,11 +265,14 @@ impl DateTime {
 
     fn __richcmp__(this: &Ref<Self>, other: &Obj, op: CompareOp) -> PyResult<Obj> {
         let Some(other) = other.cast::<Self>() else { return Ok(not_implemented()) };
+        if zone::is_shared(this.zone_info(), other.zone_info()) {
+            return Ok(Obj::bool(op.apply(this.sort_key(), other.sort_key())));
+        }
         let is_ambiguous =
             |value: &Ref<Self>| Ok::<_, Exc>(Self::offset_with_fold(value, !value.fold)? != Self::offset(value)?);
         match Self::distance(this, other)? {
             // A time whose offset depends on its fold equals none in another zone, so that hashes can ignore the fold.
-            Some(0) if op.is_equality() && !zone::is_shared(this.zone_info(), other.zone_info()) => {
+            Some(0) if op.is_equality() => {
                 Ok(Obj::bool((is_ambiguous(this)? || is_ambiguous(other)?) == (op == CompareOp::Ne)))
             }
             Some(distance) => Ok(Obj::bool(op.apply(distance, 0))),

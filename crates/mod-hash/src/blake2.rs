@@ -9,7 +9,17 @@ use krait_object::types::Buffer;
 
 use crate::object::{Algorithm, Hash};
 
+/// A hash with the default parameters that has taken nothing yet.
+pub fn named(name: &str) -> Option<Hash> {
+    match name {
+        "blake2b" => Hash::start(("blake2b", 64, 128), blake2b_simd::State::new(), None, None).ok(),
+        "blake2s" => Hash::start(("blake2s", 32, 64), blake2s_simd::State::new(), None, None).ok(),
+        _ => None,
+    }
+}
+
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
+    module.set("_GIL_MINSIZE", crate::object::LONG_INPUT)?;
     for (class, prefix) in [(Blake2b::class(), "BLAKE2B"), (Blake2s::class(), "BLAKE2S")] {
         module.add_type(class)?;
         for name in ["SALT_SIZE", "PERSON_SIZE", "MAX_KEY_SIZE", "MAX_DIGEST_SIZE"] {

@@ -8,7 +8,7 @@ use crate::object::{Algorithm, Hash};
 #[derive(Clone)]
 struct Running<T>(T, fn(T, &mut [u8]));
 
-impl<T: Update + Clone + 'static> Algorithm for Running<T> {
+impl<T: Update + Clone + Send + 'static> Algorithm for Running<T> {
     fn absorb(&mut self, data: &[u8]) {
         self.0.update(data);
     }
@@ -31,8 +31,16 @@ fn extendable<T: ExtendableOutput + Default>() -> Running<T> {
 }
 
 macro_rules! constructors {
-    ($($block:ident { $($name:ident = $start:expr, $digest_size:literal, $block_size:literal;)* })*) => {$(
-        #[py_functions]
+    ($($block:ident { $($name:ident = $start:expr, $digest_size:literal, $block_size:literal;)* })*) => {
+        /// A hash that has taken nothing yet.
+        pub fn named(name: &str) -> Option<Hash> {
+            match name {
+                $($(stringify!($name) => Hash::start((stringify!($name), $digest_size, $block_size), $start, None, None).ok(),)*)*
+                _ => None,
+            }
+        }
+
+        $(#[py_functions]
         impl $block {
             $(
                 /// A new hash object, which has taken the data if any is given.
@@ -44,8 +52,8 @@ macro_rules! constructors {
                     Hash::start((stringify!($name), $digest_size, $block_size), $start, data, string).map(Ref::new)
                 }
             )*
-        }
-    )*};
+        })*
+    };
 }
 
 constructors! {

@@ -4,7 +4,7 @@ import _lsprof
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any, Self
 
 __all__ = ["Profile", "run", "runctx"]
@@ -110,16 +110,13 @@ def run(statement: str | CodeType, filename: str | None = None, sort: Sort = -1)
 
 def _load_script(path: str) -> tuple[CodeType, dict[str, Any]]:
     """Make a script the module __main__, so that what it defines can be pickled."""
-    import importlib.machinery
-    import importlib.util
     import io
 
     sys.path.insert(0, os.path.dirname(path))
     with io.open_code(path) as file:
         code = compile(file.read(), path, "exec")
-    spec = importlib.machinery.ModuleSpec("__main__", None, origin=path)
-    sys.modules["__main__"] = module = importlib.util.module_from_spec(spec)
-    vars(module).update(__spec__=None, __file__=path, __package__=None, __cached__=None)
+    sys.modules["__main__"] = module = ModuleType("__main__")
+    vars(module).update(__file__=path, __cached__=None)
     return code, vars(module)
 
 

@@ -56,7 +56,9 @@ impl Alphabet {
             block.iter().fold(true, |all, &byte| all & (byte < 0x80) & property((byte & 0x7F).into()))
         };
         let (is_empty, mut text) = (text.is_empty(), text);
-        if let Text::Latin1(bytes) = text {
+        if let Text::Latin1(bytes) = text
+            && bytes.len() >= 32
+        {
             text = Text::Latin1(&bytes[32 * bytes.as_chunks().0.iter().take_while(passes).count()..]);
         }
         !is_empty && with_units!(text, units => units.iter().all(|unit| self.has(unit.code(), &property)))

@@ -24,13 +24,13 @@ static IS_PLAIN: [bool; 256] = {
 #[inline]
 pub fn plain_bytes(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & ONES * 0x80;
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
     let mut length = 0;
     while let Some(&block) = bytes[length..].first_chunk() {
         let word = u64::from_le_bytes(block);
         match below(word, 0x20)
-            | below(word ^ ONES * u64::from(QUOTE), 1)
-            | below(word ^ ONES * u64::from(BACKSLASH), 1)
+            | below(word ^ (ONES * u64::from(QUOTE)), 1)
+            | below(word ^ (ONES * u64::from(BACKSLASH)), 1)
         {
             0 => length += 8,
             found => return length + found.trailing_zeros() as usize / 8,

@@ -45,6 +45,15 @@ fn find_unit<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
 pub fn find(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
     match needle.len() {
         1 => find_char(text, needle.get(0)?),
+        2..=8
+            if let (Text::Latin1(bytes), Text::Latin1(sought)) = (text, needle)
+                && bytes.len() <= 24 =>
+        {
+            let starts = 0..=bytes.len().checked_sub(sought.len())?;
+            starts
+                .into_iter()
+                .find(|&at| bytes[at] == sought[0] && (1..sought.len()).all(|more| bytes[at + more] == sought[more]))
+        }
         _ => find_longer(text, needle),
     }
 }

@@ -206,7 +206,8 @@ impl Run<'_> {
                 unexpanded.push((attributes.list.len(), start, scanner.since(start)));
             }
             attributes.push(name, Some(written_at), |text| {
-                Ok(text.push_str(if is_plain { scanner.since(start) } else { "" }))
+                text.push_str(if is_plain { scanner.since(start) } else { "" });
+                Ok(())
             })?;
             scanner.at += 1;
         };
@@ -230,7 +231,10 @@ impl Run<'_> {
         let written: HashSet<_> = attributes.iter(true).map(|(name, _)| name).collect();
         let missing: Vec<_> = declared.defaults.iter().filter(|(name, _)| !written.contains(&**name)).collect();
         for (name, value) in missing {
-            attributes.push(name, None, |text| Ok(text.push_str(value)))?;
+            attributes.push(name, None, |text| {
+                text.push_str(value);
+                Ok(())
+            })?;
         }
         Ok(is_empty)
     }

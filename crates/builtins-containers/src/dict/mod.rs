@@ -160,7 +160,7 @@ impl DictMethods {
 
     /// A generic alias, such as dict[str, int].
     #[py(classmethod)]
-    fn __class_getitem__(class: &Type, parameters: &Obj) -> PyResult<Obj> {
+    fn __class_getitem__(class: &Type, #[arg(name = "object")] parameters: &Obj) -> PyResult<Obj> {
         class.generic_alias(parameters)
     }
 

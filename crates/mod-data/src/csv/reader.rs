@@ -5,6 +5,7 @@
 use std::cell::Cell;
 
 use krait_object::prelude::*;
+use krait_text::{Unit, with_units};
 
 use super::dialect::{Dialect, Quoting, SPACE, is_line_break};
 use super::{csv_error, state};
@@ -99,6 +100,38 @@ impl Row<'_> {
         }
     }
 
+    /// Takes a line. Whole fields that need no editing are cut out of it, and the rest is read by the character.
+    fn read_line<U: Unit>(&mut self, line: &Str, units: &[U]) -> PyResult<()> {
+        let Dialect { delimiter, quote, escape, quoting, .. } = *self.dialect;
+        let (quote, escape) = (quote.unwrap_or(u32::MAX), escape.unwrap_or(u32::MAX));
+        let is_plain = matches!(quoting, Quoting::Minimal | Quoting::All) && !self.dialect.skips_initial_space;
+        let mut at = 0;
+        while let Some(first) = units.get(at).map(|unit| unit.code()) {
+            if is_plain && matches!(self.place, Place::RowStart | Place::FieldStart) && !is_line_break(first) {
+                let (is_quoted, start) = (first == quote, at + usize::from(first == quote));
+                let ends = |c| c == escape || if is_quoted { c == quote } else { c == delimiter || is_line_break(c) };
+                let end = units[start..]
+                    .iter()
+                    .position(|unit| ends(unit.code()))
+                    .map_or(units.len(), |length| start + length);
+                let (closer, after) = (units.get(end).map(|unit| unit.code()), end + usize::from(is_quoted));
+                let next = match units.get(after).map(|unit| unit.code()) {
+                    _ if (is_quoted && closer != Some(quote)) || (end - start) as isize > self.limit => None,
+                    Some(c) if c == delimiter => Some(Place::FieldStart),
+                    Some(c) if !is_line_break(c) => None,
+                    _ => Some(Place::AfterRow),
+                };
+                if let Some(next) = next {
+                    self.fields.push(line.slice(start..end).into());
+                    (self.place, at) = (next, after + 1);
+                    continue;
+                }
+            }
+            (self.place, at) = (self.after_character(first)?, at + 1);
+        }
+        Ok(())
+    }
+
     fn after_line(&mut self) -> PyResult<Place> {
         match self.place {
             Place::RowStart | Place::AfterRow => Ok(Place::RowStart),
@@ -131,7 +164,7 @@ impl Reader {
         let mut row = Row {
             dialect,
             place: Place::RowStart,
-            fields: Vec::new(),
+            fields: Vec::with_capacity(8),
             field: TextBuf::new(),
             was_quoted: false,
             limit,
@@ -148,9 +181,7 @@ impl Reader {
                 return Err(csv_error("iterator has already advanced the reader"));
             }
             self.lines_read.update(|count| count + 1);
-            for character in line.text().iter() {
-                row.place = row.after_character(character)?;
-            }
+            with_units!(line.text(), units => row.read_line(&line, units))?;
             row.place = row.after_line()?;
             if row.place == Place::RowStart {
                 return Ok(self.give(row));

@@ -41,7 +41,9 @@ impl PickleBuffer {
     }
 
     fn __buffer__(&self, flags: i32) -> PyResult<Ref<MemoryView>> {
-        MemoryView::request(self.view()?.as_obj(), flags)
+        // The request is checked against the view, but the result belongs to the object behind that.
+        let view = self.view()?;
+        view.with_layout(MemoryView::request(view.as_obj(), flags)?.layout.clone())
     }
 
     /// Return a one-dimensional view of the bytes.

@@ -39,8 +39,16 @@ fn pack_bytes(field: &Field, value: &Obj, place: &mut [u8]) -> PyResult<usize> {
     Ok(length)
 }
 
+#[inline]
 fn pack_value(order: ByteOrder, field: &Field, value: &Obj, place: &mut [u8]) -> PyResult<()> {
     match field.kind {
+        // A small natural number fits whichever the sign.
+        Kind::Signed | Kind::Unsigned
+            if let Some(natural @ 0..) = value.small_int()
+                && natural >> (8 * place.len() - 1).min(63) == 0 =>
+        {
+            order.write_bits(natural as u64, place)
+        }
         Kind::Signed | Kind::Unsigned | Kind::Pointer => {
             order.write_bits(integer_bits(field, place.len(), value)?, place)
         }

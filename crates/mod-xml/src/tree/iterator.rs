@@ -64,18 +64,20 @@ impl Walk {
     }
 
     /// The next element that is entered (`true`) or left. Leaving the root ends the walk.
+    #[inline]
     fn step(&self) -> Option<(Ref<Element>, bool)> {
         let mut path = self.path.borrow_mut();
-        let entered = match self.root.take() {
+        let entered: Ref<Element> = match self.root.take() {
             Some(root) => root,
-            None => {
+            None => loop {
                 let Level { parent, next } = path.last_mut()?;
                 *next += 1;
                 match parent.child(*next - 1) {
-                    Some(child) => child.downcast().ok()?,
+                    Some(child) => break child.downcast().ok()?,
+                    None if !self.gives_text => drop(path.pop()),
                     None => return path.pop().filter(|_| !path.is_empty()).map(|level| (level.parent, false)),
                 }
-            }
+            },
         };
         path.push(Level { parent: entered.clone(), next: 0 });
         Some((entered, true))

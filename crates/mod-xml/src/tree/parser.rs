@@ -106,7 +106,10 @@ impl Parse {
 
     fn dispatch(&self, owner: &Obj, event: Event<'_>) -> PyResult<()> {
         match event {
-            Event::Text(text) => return Ok(self.text.borrow_mut().push_str(text)),
+            Event::Text(text) => {
+                self.text.borrow_mut().push_str(text);
+                return Ok(());
+            }
             Event::StartCdata | Event::EndCdata => return Ok(()),
             _ => self.flush()?,
         }

@@ -10,6 +10,20 @@ pub const UNMAPPED_REASON: &str = "character maps to <undefined>";
 
 /// Decodes `input` from `start`, looking each byte up in `table`.
 pub fn decode_charmap(input: &[u8], start: usize, table: Text<'_>, out: &mut TextBuf) -> Result<usize, Fault> {
+    let (mut block, mut start) = ([0; 128], start);
+    if let Text::Ucs2(units) = table
+        && let Some(units) = units.first_chunk::<256>()
+    {
+        for bytes in input[start..].chunks(block.len()) {
+            let block = &mut block[..bytes.len()];
+            (0..bytes.len()).for_each(|at| block[at] = units[usize::from(bytes[at])]);
+            if block.contains(&(UNMAPPED as u16)) {
+                break;
+            }
+            out.push_text(Text::Ucs2(block));
+            start += bytes.len();
+        }
+    }
     for (index, &byte) in input.iter().enumerate().skip(start) {
         match table.get(byte.into()) {
             None | Some(UNMAPPED) => return fault(index, index + 1, UNMAPPED_REASON),
