@@ -1,6 +1,6 @@
 //! Describes a call to libffi, and makes it.
 //!
-//! Invariant: an `Interface` owns every description that its `ffi_cif` points at, each at a fixed address.
+//! Invariant: an `Interface` owns every description that its `ffi_cif` points at, and does not move once it is prepared.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -10,6 +10,7 @@ use krait_object::prelude::*;
 use krait_object::state::without_lock;
 use krait_object::value::Word;
 use libffi_sys::{self as ffi, ffi_cif, ffi_type};
+use smallvec::SmallVec;
 
 use crate::argument::Passed;
 use crate::data::CData;
@@ -19,6 +20,9 @@ use crate::{KEEPS_LOCK, USES_ERRNO};
 
 /// No calling convention passes a larger record in registers.
 const LARGEST_IN_REGISTERS: usize = 64;
+
+/// One item for each argument of a call, which seldom needs an allocation.
+pub type Few<T> = SmallVec<[T; 6]>;
 
 thread_local! {
     /// What `get_errno` returns.
@@ -98,7 +102,7 @@ fn members(record: &Info) -> PyResult<Vec<Scalar>> {
 #[derive(Default)]
 pub struct Interface {
     pub cif: ffi_cif,
-    parameters: Vec<*mut ffi_type>,
+    parameters: Few<*mut ffi_type>,
     records: Vec<(Box<ffi_type>, Vec<*mut ffi_type>)>,
 }
 
@@ -178,8 +182,7 @@ pub fn call(function: *const u8, flags: u32, arguments: &mut [Passed], returns: 
     if function.is_null() {
         return Err(value_error!("NULL pointer access"));
     }
-    let (mut interface, mut values, mut copies) =
-        (Interface::default(), Vec::with_capacity(arguments.len()), Vec::new());
+    let (mut interface, mut values, mut copies) = (Interface::default(), Few::new(), Vec::new());
     for argument in arguments {
         match argument {
             Passed::Scalar(scalar, raw, _) => {

@@ -5,7 +5,7 @@
 use krait_object::prelude::*;
 
 use crate::argument::{Argument, Passed};
-use crate::call::{Returns, call};
+use crate::call::{Few, Returns, call};
 use crate::callback::Thunk;
 use crate::data::CData;
 use crate::info::{CType, Kind};
@@ -89,19 +89,15 @@ impl Signature {
             return Err(type_error!("this function takes {least}{needed} argument{plural} ({} given)", values.len()));
         }
         check_count(values.len(), "too many arguments")?;
-        let arguments = values.iter().enumerate().map(|(index, value)| {
+        let mut arguments = Few::new();
+        for (index, value) in values.iter().enumerate() {
             let converted = converters.get(index).map_or_else(|| Ok(value.clone()), |convert| convert.call1(value));
-            converted.and_then(|value| Passed::new(&value, index + 1)).map_err(|error| {
+            arguments.push(converted.and_then(|value| Passed::new(&value, index + 1)).map_err(|error| {
                 let text = error.as_obj().str().map(|text| text.to_string()).unwrap_or_default();
                 argument_error(format!("argument {}: {}: {text}", index + 1, error.as_obj().class().name()))
-            })
-        });
-        let result = call(
-            function,
-            self.flags,
-            &mut arguments.collect::<PyResult<Vec<_>>>()?,
-            Returns::of(self.restype.clone()),
-        )?;
+            })?);
+        }
+        let result = call(function, self.flags, &mut arguments, Returns::of(self.restype.clone()))?;
         self.check_result.as_ref().map_or(Ok(result.clone()), |check| check.call1(&result))
     }
 }
@@ -249,8 +245,8 @@ impl Function {
                 return Ok(checked);
             }
         }
-        let outputs =
-            parameters.iter().flatten().zip(values).filter(|(parameter, _)| parameter.direction & OUTPUT != 0);
+        let Some(parameters) = parameters else { return Ok(result) };
+        let outputs = parameters.iter().zip(values).filter(|(parameter, _)| parameter.direction & OUTPUT != 0);
         let outputs =
             outputs.map(|(parameter, value)| match parameter.direction & INPUT == 0 && !value.is_a::<Argument>() {
                 true => value.call_method(name!("__ctypes_from_outparam__"), &[]),

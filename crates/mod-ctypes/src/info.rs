@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use krait_object::memory::weak::WeakLink;
 use krait_object::prelude::*;
 
 use crate::field::CField;
@@ -39,6 +40,8 @@ pub struct Info {
     pub fields: Field<Vec<Ref<CField>>>,
     pub signature: Field<Option<Ref<Signature>>>,
     pub pointer_class: Field<Option<Obj>>,
+    /// The array class of this item that was last asked for, with its length.
+    pub last_array: Field<Option<(isize, Ref<WeakLink>)>>,
 }
 
 /// A class together with its layout.
@@ -99,6 +102,7 @@ impl CType {
             fields,
             signature,
             pointer_class,
+            last_array: Field::default(),
         });
         class.as_obj().generic_class_set(name!("_b_layout_"), Some(info.as_obj()))?;
         Ok(Self { class: class.to_ref(), info })

@@ -1,5 +1,6 @@
 //! `CType_Type`: what all the metaclasses have in common.
 
+use krait_object::memory::weak::WeakLink;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, MemoryView};
 
@@ -23,8 +24,7 @@ fn checked_offset(ctype: &CType, available: usize, offset: isize) -> PyResult<us
     Ok(offset)
 }
 
-fn array_class(item: &Type, length: &Obj) -> PyResult<Obj> {
-    let length = length.to_size(&exc::OverflowError)?;
+fn array_class(item: &Type, length: isize) -> PyResult<Obj> {
     if length < 0 {
         return Err(value_error!("Array length must be >= 0, not {length}"));
     }
@@ -70,7 +70,15 @@ pub fn accept_instance(class: &Type, value: &Obj) -> PyResult<Obj> {
 #[py_methods]
 impl Meta {
     fn __repeat__(class: &Type, length: &Obj) -> PyResult<Obj> {
-        array_class(class, length)
+        let (length, item) = (length.to_size(&exc::OverflowError)?, CType::find(class.as_obj()));
+        let last = item.as_ref().and_then(|item| item.last_array.get()).filter(|(last, _)| *last == length);
+        if let Some(array) = last.and_then(|(_, link)| link.referent()) {
+            return Ok(array);
+        }
+        let (array, link) = (array_class(class, length)?, Ref::new(WeakLink::default()));
+        WeakLink::attach(&link, &array, None)?;
+        item.inspect(|item| item.last_array.set(Some((length, link))));
+        Ok(array)
     }
 
     #[py(getter)]
