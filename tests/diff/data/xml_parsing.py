@@ -14,7 +14,8 @@ for event in "StartElement EndElement CharacterData Comment ElementDecl AttlistD
 parser.Parse(DOCUMENT % "utf-8", True)
 
 nested = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-FAULTS = ["", "text", "<a>", "<a></b>", "<a b='1' b='2'/>", "<a/><a/>", "<a>&x;</a>", "<a>\n\0</a>", "<p:a/>", "<a b=1/>"]
+FAULTS = ["", "text", "<a>", "<a></b>", "<a b='1' b='2'/>", "<a/><a/>", "<a>&x;</a>", "<a>\n\0</a>", "<p:a/>"]
+FAULTS += ["<a b=1/>"]
 FAULTS += ["<a>]]></a>", "<a><![CDATA[", "<a>&#0;</a>", "<!DOCTYPE a [<!ENTITY e '&e;'>]><a>&e;</a>", "<a><!-- -- -->"]
 for text in [*FAULTS, f'<!DOCTYPE a [<!ENTITY e0 "{"x" * 999}">{nested}]><a>&e9;</a>']:
     try:

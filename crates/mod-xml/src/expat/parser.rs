@@ -110,7 +110,7 @@ impl XmlParser {
             }
             match data.length()? {
                 0 => return self.parse(&data, true),
-                ..=READ_SIZE => self.take(&data, false)?,
+                1..=READ_SIZE => self.take(&data, false)?,
                 size => {
                     return Err(value_error!(
                         "read() returned too much data: {READ_SIZE} bytes requested, {size} returned"
