@@ -13,18 +13,21 @@ use krait_vm::run::branch;
 
 use crate::machine::{self, Job};
 use crate::options::options;
-use crate::profile::{Program, code_of};
+use crate::profile::{Op, Program, code_of};
 use crate::runtime::Exit;
 use crate::runtime::objects::Form;
+use krait_vm::tiering::Arrival;
 
 /// Arrivals before a body is recorded, while it is, and between looks at the compiling thread.
 const THRESHOLD: u64 = 1000;
 const RECORDING: u64 = 100;
 const PATIENCE: u64 = 200;
+/// A function or a generator waits this long, in case a loop around it inlines it.
+const CALLERS_FIRST: u64 = 8000;
 /// Compiling costs about as much as interpreting this many times, which counts if there is no core to spare.
 const THRESHOLD_ON_ONE_CORE: u64 = 200_000;
 /// Exits before the first rebuild. Each later one waits for twice as many.
-const EXITS: u32 = 64;
+const EXITS: u32 = 256;
 const MOST_BUILDS: u32 = 10;
 /// A unit that is left this often in this time is slower than the interpreter.
 const CHURN: (u32, Duration) = (4096, Duration::from_millis(2));
@@ -157,8 +160,10 @@ impl Entry {
     /// Takes the next step for a counter that has run out.
     fn advance(&self) {
         if !self.has_recorded.replace(true) {
+            let is_loop = self.program().statements[self.index].op == Op::Counter(Arrival::Loop);
+            let delay = if is_loop || options().eager { 0 } else { CALLERS_FIRST };
             // SAFETY: the counter is an instruction of the body.
-            unsafe { (*self.program().body().instr(self.index)).x = recording_time() };
+            unsafe { (*self.program().body().instr(self.index)).x = recording_time().max(delay) };
         } else if !self.is_compiling.get() && !machine::is_busy() {
             self.build();
         }

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::I64;
 use krait_builtins_containers::{Enumerate, Reversed, Zip};
 use krait_object::native::{Member, NativeFn};
-use krait_object::types::{MethodDescriptor, Range};
+use krait_object::types::{MethodDescriptor, Range, Set};
 
 use super::prelude::*;
 use crate::runtime;
@@ -114,10 +114,10 @@ impl Builder<'_> {
 
     /// For a statement that has called several builtins.
     pub fn call_any_builtin(&mut self, cases: &[Case]) -> Option<Flow> {
-        let (first, others) = cases.split_first().filter(|_| cases.iter().all(|case| case.how == How::Known))?;
+        let (first, others) = cases.split_first().filter(|_| cases.iter().all(|case| case.kept.is_some()))?;
         let callable = self.input_word(0);
         for case in others {
-            let is_this = self.asm.equals(callable, case.detail as i64);
+            let is_this = self.asm.equals(callable, case.kept.as_ref()?.word().0 as i64);
             self.fork(is_this, |this| this.call_builtin(case).unwrap_or_else(|| this.general()));
         }
         self.call_builtin(first)
@@ -183,14 +183,12 @@ impl Builder<'_> {
                 self.attempt(attempts::item_or as _, &words)
             }
             ("generator" | "coroutine", "send", &[value]) if value == 2 && self.input(1).id == native.receiver.id => {
-                let sent = self.input(value);
-                self.prepare_to_take(value);
-                return self.resume(1, Link::Step, sent).or_else(|| Some(self.general()));
+                return self.resume(1, Link::Step).or_else(|| Some(self.general()));
             }
             ("builtins", "next", &[iterator]) if self.described(iterator).1.only(Seen::GENERATOR) => {
-                let sent = self.constant(NONE.word());
-                return self.resume(iterator, Link::Step, sent);
+                return self.resume(iterator, Link::Step);
             }
+            ("builtins", "sum", &[generator]) => return self.consume(Consumer::Sum, generator),
             ("builtins", "next", &[iterator, default]) => {
                 self.prepare_to_take(default);
                 self.next_item(iterator, false, |this| {
@@ -313,6 +311,12 @@ impl Builder<'_> {
                 let word = self.asm.tag(length);
                 let parts = vec![self.int_value(word), self.take(list)];
                 self.virtual_value(Form::Reversed, parts)
+            }
+            [generator] if class.is_exactly::<List>() && self.described(generator).1.only(Seen::GENERATOR) => {
+                return self.consume(Consumer::List, generator);
+            }
+            [generator] if class.is_exactly::<Set>() && self.described(generator).1.only(Seen::GENERATOR) => {
+                return self.consume(Consumer::Set, generator);
             }
             [object] if class.is_exactly::<Type>() => {
                 let word = self.input_word(object);

@@ -98,18 +98,12 @@ impl Builder<'_> {
             && self.feedback().cases.iter().all(|case| case.target.is_none());
         let (mut cases, mut callable) =
             (if is_direct { self.feedback().cases.clone() } else { self.cases() }, self.input(0));
-        if let Some(index) = cases
-            .iter()
-            .position(|case| callable.facts.constant == Some(case.kept.as_ref().map_or(Word(case.detail), Obj::word)))
-        {
-            let same = cases[index].kept.as_ref().map(Obj::word);
-            let is_resumed = |case: &Case| same.is_some() && case.kept.as_ref().map(Obj::word) == same;
-            cases = if cases.iter().filter(|case| is_resumed(case)).count() > 1 {
-                vec![Case { how: How::Known, ..cases.swap_remove(index) }]
-            } else {
-                vec![cases.swap_remove(index)]
-            };
+        let address = |case: &Case| case.kept.as_ref().map_or(Word(case.detail), Obj::word);
+        if let Some(index) = cases.iter().position(|case| callable.facts.constant == Some(address(case))) {
+            cases = vec![cases.swap_remove(index)];
         }
+        // A builtin that is given several generators is still one builtin.
+        cases.dedup_by(|later, earlier| later.kept.is_some() && address(later) == address(earlier));
         let (first, others) = cases.split_first()?;
         if others.is_empty() {
             return self.call_as(first);
@@ -251,7 +245,12 @@ impl Builder<'_> {
         if !is_inlined {
             self.poll(true);
         }
-        let function = self.expect_function(&mut callee.function, body);
+        let is_unmade = callee.function.form == Form::Function
+            && statement.inputs[0].owned
+            && callee.target.defaults == 0
+            && bound.iter().all(|argument| matches!(argument, Argument::Input(_)))
+            && callee.function.parts[1].facts.constant == Some(body.code);
+        let function = if is_unmade { self.top } else { self.expect_function(&mut callee.function, body) };
         let keeps_inputs = callee.after != After::Link;
         for &input in inputs {
             if keeps_inputs
@@ -285,7 +284,7 @@ impl Builder<'_> {
         }
         (FIRST_REGISTER + bound.len()..FIRST_REGISTER + body.locals)
             .for_each(|slot| slots[slot] = Some(self.constant(Word::EMPTY)));
-        slots[FUNCTION_SLOT] = Some(callee.function.alias());
+        slots[FUNCTION_SLOT] = Some(if is_unmade { self.take(0) } else { callee.function.alias() });
         if !keeps_inputs {
             self.drop_inputs();
         }
@@ -302,6 +301,7 @@ impl Builder<'_> {
             base,
             link,
             after: callee.after,
+            consumer: None,
             is_linked: false,
             index: 0,
             previous: 0,
@@ -424,6 +424,10 @@ impl Builder<'_> {
         }
         let (statement, next) = (self.statement(), self.state.top().index + 1);
         match (link, after) {
+            (_, After::Consumed) => {
+                self.let_go(result);
+                self.end_consuming();
+            }
             (Link::Loop, _) | (_, After::Store) => {
                 self.let_go(result);
                 self.drop_inputs();

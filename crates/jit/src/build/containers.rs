@@ -293,13 +293,7 @@ impl Builder<'_> {
                 }
                 self.take(0)
             }
-            MakeFunction => {
-                let (mut outer, words) = (self.peek(FUNCTION_SLOT), self.input_words());
-                let closure = if let [closure, _] = words[..] { closure } else { self.asm.int(NONE.word().0 as i64) };
-                let arguments = [self.word(&mut outer), words[words.len() - 1], closure];
-                let function = self.attempt(attempts::function as _, &arguments);
-                Val { facts: Facts::of_kind(Kind::of::<krait_vm::Function>()), ..function }
-            }
+            MakeFunction => self.make_function()?,
             BinarySlice | BuildSlice | BuildString | BuildMap | BuildSet | FormatSimple | FormatWithSpec
             | ConvertValue | UnaryInvert | GetLen | SetFunctionAttribute | MatchSequence | MatchMapping
             | StoreSlice | DeleteSubscr => {

@@ -38,8 +38,8 @@ impl Builder<'_> {
                 .zip(0..)
                 .filter_map(|(value, slot)| Some((slot, describe(value.as_ref()?, &mut saved))));
             let items = values.filter(|(_, item)| item.is_borrowed || !matches!(item.source, Source::Slot)).collect();
-            let Frame { body, place, link, after, is_linked, index, .. } = *frame;
-            ExitFrame { body, place, link, after, is_linked, index, items }
+            let Frame { body, place, link, after, consumer, is_linked, index, .. } = *frame;
+            ExitFrame { body, place, link, after, consumer, is_linked, index, items }
         };
         let frames = self.state.frames.iter().map(&mut describe_frame).collect();
         let dying = self.state.dying.iter().map(|value| describe(value, &mut saved)).collect();
@@ -93,16 +93,20 @@ impl Builder<'_> {
         self.value(result, Kind::Any, Hold::Owned)
     }
 
-    /// Raises at the current statement unless the condition holds. `held` is released too.
-    pub fn raise_unless(&mut self, condition: Value, outcome: Value, held: Option<Val>) {
-        let (state, aside) = (self.state.clone(), self.asm.cold_block());
-        self.asm.unless(condition, aside, &[]);
-        let next = std::mem::replace(&mut self.asm.block, aside);
+    /// Ends the block by raising at the current statement. `held` is released too.
+    pub fn raise(&mut self, outcome: Value, held: Option<Val>) -> Flow {
         self.drop_inputs();
         held.into_iter().for_each(|held| self.let_go(held));
         let exit = self.exit(Reason::Raise, Some(outcome));
         self.asm.jump(exit, &[]);
-        (self.state, self.asm.block) = (state, next);
+        Flow::Done
+    }
+
+    pub fn raise_unless(&mut self, condition: Value, outcome: Value, held: Option<Val>) {
+        let aside = self.asm.cold_block();
+        self.asm.unless(condition, aside, &[]);
+        let next = std::mem::replace(&mut self.asm.block, aside);
+        self.aside(next, |this| this.raise(outcome, held));
     }
 
     /// The value of an outcome, which raises if it is an exception.

@@ -110,9 +110,8 @@ impl Builder<'_> {
     }
 
     /// Builds one turn from the current state, and returns the edges back to the head.
-    fn build_turn(&mut self, head: usize, end: usize) -> Vec<Edge> {
-        self.run(end);
-        self.sweep(head + 1..end);
+    fn build_turn(&mut self, head: usize, turn: &dyn Fn(&mut Self)) -> Vec<Edge> {
+        turn(self);
         self.waiting_here().remove(&head).unwrap_or_default()
     }
 
@@ -122,8 +121,21 @@ impl Builder<'_> {
         let Some(edges) = self.waiting_here().remove(&head) else { return };
         self.merge(edges);
         let is_peeled = self.loop_weight(self.program(), head + 1..end, 0) <= PEELED;
+        self.repeat(head..end, is_peeled, &|this| {
+            this.run(end);
+            this.sweep(head + 1..end);
+        });
+    }
+
+    /// Builds a loop over some statements, of which `turn` builds one turn.
+    pub fn repeat(
+        &mut self,
+        std::ops::Range { start: head, end }: std::ops::Range<usize>,
+        is_peeled: bool,
+        turn: &dyn Fn(&mut Self),
+    ) {
         if is_peeled {
-            let edges = self.build_turn(head, end);
+            let edges = self.build_turn(head, turn);
             if edges.is_empty() {
                 return;
             }
@@ -134,7 +146,7 @@ impl Builder<'_> {
         while !self.has_stopped() {
             let (exits, size) = (self.unit.exits.len(), self.size);
             let block = self.begin(&shape);
-            let edges = self.build_turn(head, end);
+            let edges = self.build_turn(head, turn);
             let mut wider = shape.clone();
             edges.iter().for_each(|edge| widen(&mut wider, &edge.state, true));
             if agree(&wider, &shape) {

@@ -246,8 +246,7 @@ impl Builder<'_> {
     pub fn step(&mut self) -> Option<Flow> {
         let (target, iterator) = (self.statement().target?, self.input(0));
         if self.seen(0, &iterator).only(Seen::GENERATOR) {
-            let sent = self.constant(NONE.word());
-            return self.resume(0, Link::Loop, sent);
+            return self.resume(0, Link::Loop);
         }
         let item = self.next_item(0, true, |this| this.go_to(target))?;
         Some(self.finish(item))

@@ -7,6 +7,7 @@ mod asm;
 mod attributes;
 mod builtins;
 mod calls;
+mod consumers;
 mod containers;
 mod exits;
 mod flow;
@@ -35,7 +36,7 @@ mod prelude {
     pub use crate::layout::*;
     pub use crate::profile::{Case, How, Op, Program, REPLACED, Seen};
     pub use crate::runtime::objects::{self, Form};
-    pub use crate::runtime::{After, Place, Reason, attempts};
+    pub use crate::runtime::{After, Consumer, Place, Reason, attempts};
 }
 
 use cranelift_codegen::ir::Function;
@@ -191,6 +192,7 @@ impl Builder<'_> {
             base,
             link: Link::Call,
             after: After::Link,
+            consumer: None,
             is_linked: true,
             index,
             previous: index,
@@ -283,7 +285,7 @@ impl Builder<'_> {
             Op::Return => Some(self.return_value()),
             Op::MakeGenerator => self.make_generator(),
             Op::Yield => self.yield_value(),
-            Op::Send => self.send(),
+            Op::Send => self.resume(0, Link::Send),
             Op::Rule(opcode) => self.apply_rule(opcode),
             Op::Other | Op::Leave => None,
         };

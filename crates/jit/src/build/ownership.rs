@@ -206,7 +206,10 @@ impl Builder<'_> {
         if !value.is_virtual() {
             return Some(value);
         }
-        value.parts.into_iter().for_each(|mut part| _ = self.word(&mut part));
+        // Whatever can leave comes first.
+        for mut part in value.parts.into_iter().filter(|part| part.is_virtual() || part.facts.kind == Kind::Float) {
+            self.word(&mut part);
+        }
         let value = self.state.find(|value| value.id == id)?.clone();
         let made = self.assemble(value);
         self.state.each(|value| {
@@ -218,27 +221,46 @@ impl Builder<'_> {
         Some(made)
     }
 
+    /// The word of a part, with its reference if `is_given`.
+    fn part_for_object(&mut self, mut part: Val, is_given: bool) -> Value {
+        part = if part.is_virtual() { self.assemble(part) } else { part };
+        match part.read(&mut self.asm) {
+            None if part.facts.kind == Kind::Float => {
+                let float = part.read_float(&mut self.asm);
+                let bits = self.asm.reinterpret(I64, float);
+                self.asm.call(objects::float as _, &[bits])
+            }
+            Some(word) if !is_given => word,
+            _ => self.give_away(part),
+        }
+    }
+
     /// Makes the object for a virtual value, which gives up its parts.
     fn assemble(&mut self, value: Val) -> Val {
-        let mut words = Vec::new();
-        for mut part in value.parts {
-            part = if part.is_virtual() { self.assemble(part) } else { part };
-            words.push(match (part.read(&mut self.asm), part.facts.kind) {
-                (None, Kind::Float) => {
-                    let float = part.read_float(&mut self.asm);
-                    let bits = self.asm.reinterpret(I64, float);
-                    self.asm.call(objects::float as _, &[bits])
+        let lends = value.form == Form::Function && value.parts[..2].iter().all(|part| part.hold != Hold::Owned);
+        let resting = value.parts.first().and_then(Val::constant_int);
+        let words: Vec<_> = value
+            .parts
+            .into_iter()
+            .enumerate()
+            .map(|(index, part)| self.part_for_object(part, !lends || index == 2))
+            .collect();
+        let word = match (value.form, resting) {
+            _ if lends => self.asm.call(objects::function as _, &words),
+            // SAFETY: the unit keeps the body's code object.
+            (Form::Generator { body, .. }, Some(index)) => {
+                self.assemble_generator(unsafe { &*body }, index as usize, &words)
+            }
+            (form, _) => {
+                let (parts, count) = (self.asm.array(&words), self.asm.int(words.len() as i64));
+                if form == Form::Tuple {
+                    self.asm.call(objects::tuple as _, &[parts, count])
+                } else {
+                    self.unit.forms.push(Box::new(form));
+                    let form = self.asm.address::<Form>(&*self.unit.forms[self.unit.forms.len() - 1]);
+                    self.asm.call(objects::assemble as _, &[form, parts, count])
                 }
-                _ => self.give_away(part),
-            });
-        }
-        let (parts, count) = (self.asm.array(&words), self.asm.int(words.len() as i64));
-        let word = if value.form == Form::Tuple {
-            self.asm.call(objects::tuple as _, &[parts, count])
-        } else {
-            self.unit.forms.push(Box::new(value.form));
-            let form = self.asm.address::<Form>(&*self.unit.forms[self.unit.forms.len() - 1]);
-            self.asm.call(objects::assemble as _, &[form, parts, count])
+            }
         };
         Val { word: Ssa::Is(word), ..Val::new(value.id, value.facts.kind, Hold::Owned) }
     }

@@ -15,7 +15,7 @@ use super::asm::Address;
 use crate::layout::FIRST_REGISTER;
 use crate::profile::Program;
 use crate::runtime::objects::Form;
-use crate::runtime::{After, Place};
+use crate::runtime::{After, Consumer, Place};
 
 pub type Id = u32;
 /// In a join: the edges have different values. As an anchor: none is needed.
@@ -221,6 +221,8 @@ pub struct Frame {
     pub base: Value,
     pub link: Link,
     pub after: After,
+    /// The builtin that it is in, if that is being done inline.
+    pub consumer: Option<Consumer>,
     /// Whether it is on the thread's chain.
     pub is_linked: bool,
     /// The statement that it is about to run, or waits in, and the one before.

@@ -99,6 +99,12 @@ impl Builder<'_> {
                 let cell = self.value(cell, Kind::of::<CellObject>(), Hold::Owned);
                 self.set(statement.instr.a, cell);
             }
+            Op::CopyClosure
+                if self.peek(FUNCTION_SLOT).parts.get(2).is_some_and(|closure| closure.form == Form::Tuple) =>
+            {
+                let cells = self.peek(FUNCTION_SLOT).parts.remove(2).parts;
+                statement.outputs.iter().zip(cells).for_each(|(&register, cell)| self.set(register, cell.alias()));
+            }
             Op::CopyClosure => {
                 let mut function = self.peek(FUNCTION_SLOT);
                 let word = self.word(&mut function);
@@ -126,9 +132,37 @@ impl Builder<'_> {
         Flow::Next
     }
 
+    /// A real function with the globals and the builtins of the innermost frame.
+    pub fn namespaces(&mut self) -> Val {
+        let mut function = self.peek(FUNCTION_SLOT);
+        if function.is_virtual() { function.parts.swap_remove(0) } else { function }
+    }
+
+    /// A function stays its parts, since that of a generator expression is called at once.
+    pub fn make_function(&mut self) -> Option<Val> {
+        let last = self.statement().inputs.len() - 1;
+        // SAFETY: the constants that a unit knows to be code are those of the code objects that it keeps.
+        let code = self
+            .input(last)
+            .facts
+            .constant
+            .and_then(|word| unsafe { krait_vm::language::quick::exact::<krait_vm::Code>(word) })?;
+        let mut closure = self.input(0);
+        if code.free_count as usize != if last == 0 { 0 } else { closure.parts.len() }
+            || closure.is_virtual() != (last == 1)
+        {
+            return None;
+        }
+        closure.parts.iter_mut().filter(|cell| cell.is_virtual()).for_each(|cell| _ = self.word(cell));
+        let (outer, closure) =
+            (self.namespaces().alias(), if last == 0 { self.constant(NONE.word()) } else { self.take(0) });
+        let parts = vec![outer, self.take(last), closure];
+        Some(self.virtual_value(Form::Function, parts))
+    }
+
     pub fn use_global(&mut self) -> Option<Flow> {
         let ([case], statement) = (<[Case; 1]>::try_from(self.cases()).ok()?, self.statement());
-        let (mut function, is_store) = (self.peek(FUNCTION_SLOT), statement.op == Op::StoreGlobal);
+        let (mut function, is_store) = (self.namespaces(), statement.op == Op::StoreGlobal);
         let (word, wanted) = (self.word(&mut function), (case.guard.version, case.guard.other));
         if statement.inputs.len() > usize::from(is_store) {
             let (namespace, globals) = (self.input_word(is_store.into()), self.asm.load(word, FUNCTION_GLOBALS));

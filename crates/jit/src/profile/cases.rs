@@ -313,9 +313,11 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
                 lend(word(statement.inputs.len() - 1 - usize::from(has_receiver && statement.inputs.len() > 2)));
             let resumed = (generator.word() != Word::EMPTY).then(|| resumption(&generator)).flatten();
             // The call of a builtin on a generator may be one that resumes it.
-            call(&first, has_receiver).map(|case| match resumed.filter(|_| case.how == How::Known) {
-                Some(resumed) => Case { how: How::Resume, detail: resumed.detail, target: resumed.target, ..case },
-                None => case,
+            call(&first, has_receiver).map(|case| {
+                match resumed.filter(|_| case.how == How::Known && feedback.cases.len() < 3) {
+                    Some(resumed) => Case { how: How::Resume, detail: resumed.detail, target: resumed.target, ..case },
+                    None => case,
+                }
             })
         }
         Op::Step | Op::Send if generator::delegate_frame(&first).is_some() => resumption(&first),

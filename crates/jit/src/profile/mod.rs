@@ -21,7 +21,8 @@ pub use statement::{Op, Statement, Work};
 use crate::tier::Entry;
 
 /// How often a statement is recorded.
-const SAMPLES: u8 = 32;
+const SAMPLES: u8 = 48;
+const MORE_SAMPLES: u8 = 16;
 /// The most instructions in a body that is compiled.
 const LARGEST: usize = 4000;
 
@@ -61,6 +62,7 @@ pub struct Program {
     pub is_inspected: Cell<bool>,
     /// Its units have met floats that fit no word.
     pub has_wide_floats: Cell<bool>,
+    refreshed_at: Cell<u32>,
     pub entries: RefCell<Vec<Rc<Entry>>>,
 }
 
@@ -99,6 +101,7 @@ impl Program {
             escapes: Cell::default(),
             is_inspected: Cell::default(),
             has_wide_floats: Cell::default(),
+            refreshed_at: Cell::new(crate::tier::builds()),
             entries: RefCell::default(),
         }
     }
@@ -141,16 +144,34 @@ impl Program {
         }
     }
 
-    /// Records a statement that a frame is about to run.
-    pub unsafe fn observe(&self, index: usize, frame: &Frame) {
+    /// Takes a few more samples of everything, since one new kind of value tends to bring others.
+    pub fn refresh(&self) {
+        if self.refreshed_at.replace(crate::tier::builds()) != crate::tier::builds() {
+            self.feedback.iter().for_each(|feedback| {
+                feedback
+                    .try_borrow_mut()
+                    .into_iter()
+                    .for_each(|mut feedback| feedback.runs = feedback.runs.min(SAMPLES - MORE_SAMPLES))
+            });
+            self.arm();
+        }
+    }
+
+    /// Records a statement that a frame is about to run, and says whether that showed anything new.
+    pub unsafe fn observe(&self, index: usize, frame: &Frame) -> bool {
         let mut feedback = self.feedback[index].take();
         let before = (feedback.runs.min(1), feedback.seen, feedback.is_varied);
         feedback.runs = feedback.runs.saturating_add(1);
         let has_new_case = cases::observe(self, &self.statements[index], frame, &mut feedback);
-        if has_new_case || before != (1, feedback.seen, feedback.is_varied) {
+        let is_new = has_new_case || before != (1, feedback.seen, feedback.is_varied);
+        if is_new {
             feedback.changed_at = crate::tier::builds();
+            // A callee is about to meet what its caller has.
+            let callee = feedback.cases.last().and_then(|case| Self::of(case.target.as_ref()?.code.translated()?));
+            callee.filter(|callee| before.0 == 1 && !std::ptr::eq(*callee, self)).into_iter().for_each(Self::refresh);
         }
         self.feedback[index].replace(feedback);
+        is_new
     }
 }
 
@@ -163,7 +184,7 @@ unsafe extern "C" fn record(ip: *mut Instr, fp: *mut Frame) -> Next {
     #[inline(never)]
     unsafe fn sample(ip: *mut Instr, frame: &Frame) -> Handler {
         let (body, index) = (frame.body(), frame.body().index_of(ip));
-        let program = Program::of(body).inspect(|program| program.observe(index, frame));
+        let program = Program::of(body).inspect(|program| _ = program.observe(index, frame));
         if program.is_none_or(|program| program.feedback[index].borrow().runs >= SAMPLES) {
             body.restore(index);
         }

@@ -4,7 +4,7 @@
 use krait_object::memory::cell::NoPython;
 use krait_object::native::NativeFn;
 use krait_object::prelude::*;
-use krait_object::types::singletons::NONE;
+use krait_object::types::Set;
 use krait_object::value::Word;
 use krait_vm::frame::Frame;
 use krait_vm::language::quick::{self, exact, lend};
@@ -150,17 +150,8 @@ pub unsafe extern "C" fn method(object: Word, name: Word) -> Word {
     if plan.access == Access::Method { Word(plan.detail) } else { Word::EMPTY }
 }
 
-/// A function that the given one defines. The closure may be `None`.
-pub unsafe extern "C" fn function(outer: Word, code: Word, closure: Word) -> Word {
-    attempt(|| {
-        let outer = &*outer.pointer().add(1).cast::<krait_vm::Function>();
-        let function =
-            krait_vm::Function::with_builtins(lend(code).parse()?, outer.globals.clone(), outer.builtins.clone());
-        if closure != NONE.word() {
-            function.set_closure(lend(closure).parse()?)?;
-        }
-        Ok(function.into())
-    })
+pub unsafe extern "C" fn add(set: Word, item: Word) -> Word {
+    attempt(|| (*set.pointer().add(1).cast::<Set>()).add(Obj::clone(&lend(item))).map(|()| none()))
 }
 
 /// An instance on which `__init__` has not run.

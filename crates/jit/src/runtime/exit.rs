@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use krait_object::memory::release;
 use krait_object::prelude::*;
+use krait_object::types::Set;
 use krait_object::value::Word;
 use krait_vm::frame::{Frame, Link, State, Status, stack};
 use krait_vm::register::{Body, Next, Register};
@@ -72,6 +73,44 @@ pub enum After {
     Link,
     Store,
     Operator,
+    /// It is a generator, whose items the caller's consumer takes.
+    Consumed,
+}
+
+/// A builtin that is taking the items of a generator. Its total is in the callable's register, and the generator in the next.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Consumer {
+    Sum,
+    List,
+    Set,
+}
+
+impl Consumer {
+    /// Does the rest of the work. `step` is what the generator has just given, if it was running.
+    unsafe fn conclude(self, caller: *mut Frame, step: Option<PyResult<Obj>>) -> Next {
+        let cx = Cx { ip: (*caller).ip, fp: caller };
+        let [total, generator] = cx.register(cx.instr().b).cast::<[Obj; 2]>().read();
+        let work = move || {
+            let item =
+                step.transpose()?.filter(|_| (*generator::frame_of(generator.word())).status.state != State::Finished);
+            match self {
+                Self::Sum => {
+                    let start = item.map_or(Ok(total.clone()), |item| total.binary(BinaryOp::Add, &item))?;
+                    return interpreter().original_builtin(name!("sum")).unwrap_or_default().call2(&generator, &start);
+                }
+                Self::List => {
+                    let list = total.parse::<&List>()?;
+                    item.into_iter().try_for_each(|item| list.push(item)).and_then(|()| list.extend(&generator))?;
+                }
+                Self::Set => {
+                    let set = total.parse::<&Set>()?;
+                    item.into_iter().try_for_each(|item| set.add(item)).and_then(|()| set.update(&generator))?;
+                }
+            }
+            Ok(total)
+        };
+        work().map_or_else(|error| raise_in(caller, error), |total| cx.store(total))
+    }
 }
 
 pub struct ExitFrame {
@@ -79,6 +118,7 @@ pub struct ExitFrame {
     pub place: Place,
     pub link: Link,
     pub after: After,
+    pub consumer: Option<Consumer>,
     pub is_linked: bool,
     pub index: usize,
     /// The slots that are not right as they are.
@@ -142,9 +182,7 @@ impl ExitFrame {
                 let function = items.next().filter(|(slot, _)| usize::from(*slot) == FUNCTION_SLOT);
                 let made = objects::generator(
                     body,
-                    0,
                     function.map_or(Word::EMPTY, |(_, item)| item.owned(std::ptr::null(), saved)),
-                    &[],
                 );
                 (*back).register(register.into()).write(made);
                 generator::frame_of(made)
@@ -196,10 +234,13 @@ impl Exit {
     /// Changes the profile so that the next build does better, and says whether a build could.
     unsafe fn learn(&self, frame: &Frame, index: usize, has_finalizers: bool) -> bool {
         let unit = &*self.unit;
+        if matches!(self.reason, Reason::Raise | Reason::Planned | Reason::Poll) {
+            return false;
+        }
         self.count.set(self.count.get().saturating_add(1));
         let is_often = self.count.get() == if options().eager { 2 } else { TOLERANCE };
         let program = Program::of(frame.body());
-        if options().log && is_often && self.reason != Reason::Planned {
+        if options().log && is_often {
             let (place, op) = (tier::place(frame.body(), index), program.map(|program| program.statements[index].op));
             let finalizer = if has_finalizers { ", for a finalizer" } else { "" };
             eprintln!("jit: leaving at {place}: {:?} at {:?}{finalizer}", self.reason, op.unwrap_or(Op::Call));
@@ -213,7 +254,11 @@ impl Exit {
             (Reason::Unreached, Some(program)) if self.count.get() == 1 => program.arm(),
             (Reason::Unreached, _) => {}
             (Reason::Guard, Some(program)) if !tracing::is_watching() => {
-                program.observe(index, frame);
+                if self.frames.last().is_some_and(|innermost| innermost.consumer.is_none())
+                    && program.observe(index, frame)
+                {
+                    program.refresh();
+                }
                 let mut feedback = program.feedback[index].borrow_mut();
                 if is_often && feedback.changed_at <= unit.number {
                     feedback.setbacks = feedback.setbacks.saturating_add(1);
@@ -229,14 +274,15 @@ impl Exit {
 /// `detail` is the outcome that made a statement fail.
 pub unsafe extern "C" fn leave(exit: &Exit, root: *mut Frame, top: *mut u8, saved: *const Word, detail: Word) -> Next {
     let (mut fp, mut special_methods, saved) = (root, Vec::new(), &mut Saved { words: saved, boxed: Vec::new() });
+    let mut consumer = None;
     for frame in &exit.frames {
         let caller = fp;
         fp = frame.rebuild(caller, top, saved);
         if frame.after != After::Link {
-            special_methods.push((frame, caller));
+            special_methods.push((frame, caller, consumer));
         }
+        consumer = frame.consumer;
     }
-    let dying: Vec<_> = exit.dying.iter().map(|item| Obj::from_word(item.owned(std::ptr::null(), saved))).collect();
     let (ip, body) = ((*fp).ip, (*fp).body());
     if exit.learn(&*fp, body.index_of(ip), *release::postponed_flag()) {
         (*(*exit.unit).entry).count_exit(&*exit.unit);
@@ -245,7 +291,7 @@ pub unsafe extern "C" fn leave(exit: &Exit, root: *mut Frame, top: *mut u8, save
         (*fp).ip = body.instr(exit.previous);
     }
     release::resume_postponed();
-    drop(dying);
+    exit.dying.iter().for_each(|item| item.owned(std::ptr::null(), saved).release());
     (*fp).ip = ip;
     let result = match exit.reason {
         Reason::Raise if detail.0 & 7 == RAISED => Err(Ref::from_pointer(Word(detail.0 - RAISED).pointer())),
@@ -259,9 +305,17 @@ pub unsafe extern "C" fn leave(exit: &Exit, root: *mut Frame, top: *mut u8, save
         }
         _ => Ok(()),
     };
-    let mut next = result.map_or_else(|error| raise_in(fp, error), |()| Next { ip, fp });
-    for (frame, caller) in special_methods.into_iter().rev() {
-        next = frame.conclude(caller, finish(next));
+    let mut next = match consumer {
+        Some(consumer) => consumer.conclude(fp, None),
+        None => result.map_or_else(|error| raise_in(fp, error), |()| Next { ip, fp }),
+    };
+    for (frame, caller, consumer) in special_methods.into_iter().rev() {
+        let result = finish(next);
+        next = if let Some(consumer) = consumer {
+            consumer.conclude(caller, Some(result))
+        } else {
+            frame.conclude(caller, result)
+        };
     }
     next
 }

@@ -9,7 +9,7 @@ mod exit;
 pub mod objects;
 pub mod preserving;
 
-pub use exit::{After, Exit, ExitFrame, Item, Place, Reason, Source, leave};
+pub use exit::{After, Consumer, Exit, ExitFrame, Item, Place, Reason, Source, leave};
 use krait_object::native::{Getter, NativeFn};
 use krait_object::prelude::*;
 use krait_object::value::Word;
@@ -51,6 +51,16 @@ pub unsafe extern "C" fn run_statement(work: Work, ip: *mut Instr, fp: *mut Fram
 /// Goes on with a callee that has handed control back before its end.
 pub unsafe extern "C" fn finish_call(ip: *mut Instr, fp: *mut Frame) -> Word {
     outcome(finish(Next { ip, fp }))
+}
+
+/// The outcome of resuming a generator that can be entered, with an owned value.
+pub unsafe extern "C" fn resume(frame: *mut Frame, back: *mut Frame, value: Word) -> Word {
+    outcome(finish(krait_vm::run::resume::enter(frame, back, Link::Native, value)))
+}
+
+/// The exception for a generator that has returned this to `next` or `send`.
+pub unsafe extern "C" fn stop_iteration(value: Word) -> Word {
+    outcome(krait_vm::Step::Returned(Obj::from_word(value)).or_stop())
 }
 
 /// Gives the result of a frame that has just been popped to the instruction that waits for it.

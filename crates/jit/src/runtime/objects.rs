@@ -1,19 +1,17 @@
 //! Makes the objects that machine code has so far kept as their parts. Each function takes its arguments over.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 
 use krait_builtins_containers::{Enumerate, ListReverseIterator, Zip};
 use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
 use krait_object::value::Word;
-use krait_vm::frame::{Frame, State, Status};
+use krait_vm::frame::State;
 use krait_vm::register::Body;
-use krait_vm::{CellObject, generator};
+use krait_vm::{CellObject, Function, generator};
 
-use crate::layout::{FIRST_REGISTER, slot_offset};
-use crate::profile::Op;
+use crate::profile::{Op, Program};
 
 /// The most registers of a generator that is kept as its parts.
 pub const MOST_REGISTERS: usize = 48;
@@ -24,6 +22,8 @@ pub enum Form {
     /// It is an object already, or needs none.
     Real,
     Tuple,
+    /// The function that defines it, its code, its closure or `None`.
+    Function,
     /// The start, the stop, the step.
     Range,
     /// The next item, the stop, the step.
@@ -49,6 +49,7 @@ impl Form {
     pub fn class(self) -> &'static Type {
         match self {
             Self::Tuple => Tuple::class(),
+            Self::Function => Function::class(),
             Self::Range => Range::class(),
             Self::RangeIterator => RangeIterator::class(),
             Self::ListIterator => ListIterator::class(),
@@ -73,6 +74,10 @@ pub unsafe extern "C" fn list(items: *const Word, count: usize) -> Word {
     List::new(storage).into_obj().into_word()
 }
 
+pub extern "C" fn set() -> Word {
+    krait_object::types::Set::new().into_obj().into_word()
+}
+
 pub unsafe extern "C" fn cell(contents: Word) -> Word {
     CellObject::new((contents != Word::EMPTY).then(|| Obj::from_word(contents))).into_obj().into_word()
 }
@@ -81,27 +86,33 @@ pub extern "C" fn float(bits: u64) -> Word {
     Obj::float(f64::from_bits(bits)).into_word()
 }
 
-/// A generator that rests on a statement, with the first of its registers.
-pub unsafe fn generator(body: &Body, index: usize, function: Word, registers: &[Word]) -> Word {
-    let mut memory = [MaybeUninit::<Word>::uninit(); size_of::<Frame>() / 8 + MOST_REGISTERS];
-    let frame = memory.as_mut_ptr().cast::<Frame>();
-    frame.cast::<Word>().write(function);
-    (&raw mut (*frame).body).write(body);
-    (&raw mut (*frame).ip).write(body.instr(index));
-    (&raw mut (*frame).status).write(Status::CALLED);
-    (0..body.locals).for_each(|at| {
-        frame
-            .byte_offset(slot_offset(FIRST_REGISTER + at) as isize)
-            .cast::<Word>()
-            .write(*registers.get(at).unwrap_or(&Word::EMPTY))
-    });
-    let made = generator::create(frame).into_word();
-    let own = generator::frame_of(made);
-    registers.iter().enumerate().skip(body.locals).for_each(|(at, &word)| (*own).register(at).write(word));
-    if crate::profile::Program::of(body).is_some_and(|program| program.statements[index].op != Op::MakeGenerator) {
-        (*own).status.state = State::Suspended;
+/// A generator whose `ip` and registers the caller fills.
+pub unsafe extern "C" fn generator(body: &Body, function: Word) -> Word {
+    generator::allocate(body, function).into_word()
+}
+
+/// A generator that rests on a statement, with all of its registers.
+unsafe fn resting_generator(body: &Body, index: usize, function: Word, registers: &[Word]) -> Word {
+    let made = generator(body, function);
+    let frame = generator::frame_of(made);
+    registers.iter().enumerate().for_each(|(at, &word)| (*frame).register(at).write(word));
+    (*frame).ip = body.instr(index);
+    if Program::of(body).is_some_and(|program| program.statements[index].op != Op::MakeGenerator) {
+        (*frame).status.state = State::Suspended;
     }
     made
+}
+
+/// A function that `outer` defines. It takes over the closure, which is `None` or of the right length.
+pub unsafe extern "C" fn function(outer: Word, code: Word, closure: Word) -> Word {
+    let outer = &*outer.pointer().add(1).cast::<Function>();
+    let function = Function::with_builtins(
+        Ref::from_pointer(code.retain().pointer()),
+        outer.globals.clone(),
+        outer.builtins.clone(),
+    );
+    drop(Obj::from_word(closure).downcast().map(|closure| function.set_closure(closure)));
+    function.into_obj().into_word()
 }
 
 pub unsafe extern "C" fn assemble(form: &Form, parts: *const Word, count: usize) -> Word {
@@ -116,7 +127,10 @@ pub unsafe extern "C" fn assemble(form: &Form, parts: *const Word, count: usize)
     };
     match *form {
         Form::Tuple => return tuple(parts.as_ptr(), count),
-        Form::Generator { body, .. } => return generator(&*body, parts[0].int() as usize, parts[1], &parts[2..]),
+        Form::Generator { body, .. } => {
+            return resting_generator(&*body, parts[0].int() as usize, parts[1], &parts[2..]);
+        }
+        Form::Function => return function(part(0).word(), part(1).word(), parts[2]),
         Form::Range => call(&[part(0), part(1), part(2)]).unwrap_or_default(),
         Form::RangeIterator => {
             let [next, stop, step] = [0, 1, 2].map(|index| parts[index].int());

@@ -24,6 +24,7 @@ pub(crate) use protocol::stop_iteration_value;
 pub use protocol::{Step, awaitable_iterator, send_to};
 
 use crate::frame::{Frame, HANDLING, HAS_OBJECT, State, Status};
+use crate::register::Body;
 use crate::{Code, FrameObject};
 
 /// What few generators need.
@@ -79,15 +80,15 @@ pub fn class_for(code: &Code) -> &'static Type {
     }
 }
 
-/// Moves a frame that has only just started into a new generator.
+/// A generator that has not started, with an owned function.
 ///
 /// # Safety
-/// The frame must be unlinked, with its `ip` saved and an empty value stack, and is not used again.
+/// The caller sets its frame's `ip` and its locals at once.
 #[inline(always)]
-pub unsafe fn create(frame: *mut Frame) -> Obj {
-    // SAFETY: the block has room for the payload and the whole frame, whose ownership moves there.
+pub unsafe fn allocate(body: &Body, function: Word) -> Obj {
+    // SAFETY: the block has room for the payload and the whole frame, and a body's owner is a code object.
     unsafe {
-        let (body, code) = ((*frame).body(), (*frame).code().clone());
+        let code: Ref<Code> = Ref::from_pointer(body.code.retain().pointer());
         let block = alloc::block(BEFORE_FRAME + body.frame_size);
         let object = match code.flags & (flags::COROUTINE | flags::ASYNC_GENERATOR) {
             0 => start::<Generator>(block),
@@ -105,22 +106,35 @@ pub unsafe fn create(frame: *mut Frame) -> Obj {
             awaited,
         });
         let own = (*payload).frame();
-        Frame::move_header(frame, own);
-        (0..body.locals).for_each(|index| (*own).register(index).write_volatile(*(*frame).register(index)));
-        (*own).status = Status {
-            flags: (*frame).status.flags & HAS_OBJECT,
-            state: State::Created,
-            in_generator: true,
-            ..Status::CALLED
-        };
+        (&raw mut (*own).function).cast::<Word>().write(function);
+        (&raw mut (*own).body).write(body);
+        (&raw mut (*own).status).write(Status { state: State::Created, in_generator: true, ..Status::CALLED });
         tracking::track(object);
-        if (*own).has(HAS_OBJECT) {
-            FrameObject::follow(own);
-        }
         if (*own).function.is_renamed() {
             (*payload).take_names(&(*own).function);
         }
         Obj::from_pointer(object)
+    }
+}
+
+/// Moves a frame that has only just started into a new generator.
+///
+/// # Safety
+/// The frame must be unlinked, with its `ip` saved and an empty value stack, and is not used again.
+#[inline(always)]
+pub(crate) unsafe fn create(frame: *mut Frame) -> Obj {
+    // SAFETY: the frame's ownership moves to the generator's.
+    unsafe {
+        let generator = allocate((*frame).body(), (*frame).function.as_obj().word());
+        let own = frame_of(generator.word());
+        (*own).ip = (*frame).ip;
+        (0..(*frame).body().locals).for_each(|index| (*own).register(index).write_volatile(*(*frame).register(index)));
+        if (*frame).has(HAS_OBJECT) {
+            Frame::move_header(frame, own);
+            (*own).status.flags = HAS_OBJECT;
+            FrameObject::follow(own);
+        }
+        generator
     }
 }
 

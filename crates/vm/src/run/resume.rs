@@ -18,7 +18,7 @@ pub fn yield_handler(owned: bool) -> Handler {
 
 /// Whether a generator's frame can be resumed with `None`.
 #[inline(always)]
-pub(super) unsafe fn can_enter(frame: *mut Frame) -> bool {
+pub unsafe fn can_enter(frame: *mut Frame) -> bool {
     !matches!((*frame).status.state, State::Running | State::Finished) && thread().calls_left.get() > 0
 }
 
@@ -41,7 +41,7 @@ unsafe fn wake(frame: *mut Frame, back: *mut Frame, link: Link) {
 
 /// Resumes a suspended frame, or the innermost one that it delegates to, with an owned value.
 #[inline(always)]
-pub(crate) unsafe fn enter(mut frame: *mut Frame, mut back: *mut Frame, mut link: Link, value: Word) -> Next {
+pub unsafe fn enter(mut frame: *mut Frame, mut back: *mut Frame, mut link: Link, value: Word) -> Next {
     loop {
         let (state, cx) = ((*frame).status.state, Cx { ip: (*frame).ip, fp: frame });
         wake(frame, back, link);
