@@ -9,10 +9,13 @@ fn scripts(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// What went wrong with one script, if anything did.
-fn fault(script: &Path) -> Option<String> {
+fn fault(script: &Path, jit: &str) -> Option<String> {
     let expected = std::fs::read_to_string(script.with_extension("out")).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_krait"));
-    command.args(["-B", "-E", "-X", "utf8"]).arg(script.file_name()?).current_dir(script.parent()?);
+    command
+        .args(["-B", "-E", "-X", "utf8", "-X", &format!("jit={jit}")])
+        .arg(script.file_name()?)
+        .current_dir(script.parent()?);
     let output = command.output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     let same_lines = printed.lines().zip(expected.lines()).take_while(|(got, wanted)| got == wanted).count();
@@ -23,11 +26,31 @@ fn fault(script: &Path) -> Option<String> {
     })
 }
 
-#[test]
-fn scripts_print_what_cpython_prints() {
-    let mut all = scripts(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/diff"));
+fn check(jit: &str, folders: &[&str]) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/diff");
+    let mut all: Vec<_> = folders.iter().flat_map(|folder| scripts(&root.join(folder))).collect();
     all.retain(|path| path.extension().is_some_and(|extension| extension == "py"));
     assert!(!all.is_empty());
-    let faults: Vec<_> = all.iter().filter_map(|script| fault(script)).collect();
+    let faults: Vec<_> = all.iter().filter_map(|script| fault(script, jit)).collect();
     assert!(faults.is_empty(), "{} of {} scripts differ:\n{}", faults.len(), all.len(), faults.join("\n"));
+}
+
+#[test]
+fn scripts_print_what_cpython_prints() {
+    check("on", &["."]);
+}
+
+#[test]
+fn they_do_so_in_the_interpreter_alone() {
+    check("off", &["."]);
+}
+
+#[test]
+fn they_do_so_when_compiled_at_once() {
+    check("eager", &["."]);
+}
+
+#[test]
+fn they_do_so_when_guards_keep_failing() {
+    check("stress", &["frames", "jit", "machine", "pitfalls"]);
 }

@@ -38,3 +38,15 @@ result = work()
 sys.settrace(None)
 print(result)
 print([entry[1:] for entry in seen if entry[0] == "work"])
+
+
+def count_down(number):
+    while number:
+        number -= 1
+
+
+events = []
+sys.setprofile(lambda frame, event, _: events.append(event))
+count_down(2)
+sys.setprofile(None)
+print(events)

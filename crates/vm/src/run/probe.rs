@@ -73,6 +73,7 @@ unsafe fn announce(cx: Cx, previous: *mut Instr) -> PyResult<()> {
     let earlier =
         code.view().bytecode().get(before.offset as usize).and_then(|&byte| Opcode::from_u8(byte)).unwrap_or(Nop);
     let stacked = |depth: usize| Obj::from_word(cx.a().sub(depth).read().retain());
+    let stop = || crate::Step::Returned(stacked(1)).or_stop().unwrap_or_else(Obj::from);
     let moved = match earlier {
         JumpForward | JumpBackward => Some(Event::Jump),
         ForIter | PopJumpIfTrue | PopJumpIfFalse | PopJumpIfNone | PopJumpIfNotNone => {
@@ -117,11 +118,9 @@ unsafe fn announce(cx: Cx, previous: *mut Instr) -> PyResult<()> {
         ReturnValue => fire(cx.fp, Event::Return, offset, &[stacked(1)]),
         YieldValue => fire(cx.fp, Event::Yield, offset, &[stacked(1)]),
         EndSend if generator::delegate_frame(&stacked(2)).is_some() => {
-            fire(cx.fp, Event::StopIteration, offset, &[exc::StopIteration.with(stacked(1)).into()])
+            fire(cx.fp, Event::StopIteration, offset, &[stop()])
         }
-        EndSend if stacked(2).is_a::<generator::AsyncStep>() => {
-            fire(cx.fp, Event::Raise, before.offset, &[exc::StopIteration.with(stacked(1)).into()])
-        }
+        EndSend if stacked(2).is_a::<generator::AsyncStep>() => fire(cx.fp, Event::Raise, before.offset, &[stop()]),
         _ => Ok(()),
     }
 }

@@ -178,6 +178,10 @@ impl Translator<'_> {
             self.consumed = self.index;
             if op.depth != NOWHERE && (flows_in || op.is_target) {
                 if op.is_target {
+                    if self.instrs.is_empty() && self.index > 0 {
+                        // Entering the code and coming round its first loop must be two places, for tracing to tell apart.
+                        self.emit_as(Role::Counter(Arrival::Resume), Instr::new(branch::do_nothing));
+                    }
                     if flows_in {
                         self.flush_below(0);
                     }
