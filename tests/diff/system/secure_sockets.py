@@ -49,3 +49,9 @@ talk(ssl.create_default_context(), "localhost")
 print(hashlib.pbkdf2_hmac("sha256", b"password", b"salt", 10, 8).hex())
 print(hashlib.scrypt(b"password", salt=b"salt", n=16, r=1, p=1, dklen=8).hex())
 print(hmac.digest(b"", b"message", "sha1").hex(), hashlib.new("SHA512-256").name, hashlib.shake_128().hexdigest(4))
+
+for path in PEM + ".missing", PEM + "/inside":
+    try:
+        server.load_cert_chain(path)
+    except OSError as error:
+        print(type(error).__name__)

@@ -109,12 +109,17 @@ pub fn with_message(message: &str) -> Exc {
     build(ERROR.class(), ERR_GET_REASON(error), error, message, &[])
 }
 
+/// The entry is an `errno` below a flag. openssl-sys's `ERR_GET_REASON` does not extract it.
+fn of_system(error: u64) -> Exc {
+    std::io::Error::from_raw_os_error(error as c_int & c_int::MAX).into()
+}
+
 /// The latest entry of the queue, or the system's error behind it.
 pub fn latest() -> Exc {
     // SAFETY: the queue is the thread's own.
     let (first, error) = (unsafe { ERR_peek_error() }, take_error());
     match [first, error].into_iter().find(|&error| ERR_GET_LIB(error) == SYSTEM_LIBRARY) {
-        Some(error) => std::io::Error::from_raw_os_error(ERR_GET_REASON(error)).into(),
+        Some(error) => of_system(error),
         None => build(
             ERROR.class(),
             ERR_GET_REASON(error),
@@ -149,7 +154,7 @@ pub fn of_connection(code: c_int, errno: c_int, verification: c_long, host: &str
         (SSL_ERROR_ZERO_RETURN, ..) => (&ZERO_RETURN, code, "TLS/SSL connection has been closed (EOF)"),
         (SSL_ERROR_WANT_READ, ..) => (&WANT_READ, code, "The operation did not complete (read)"),
         (SSL_ERROR_WANT_WRITE, ..) => (&WANT_WRITE, code, "The operation did not complete (write)"),
-        (_, SYSTEM_LIBRARY, number) => return std::io::Error::from_raw_os_error(number).into(),
+        (_, SYSTEM_LIBRARY, _) => return of_system(error),
         (SSL_ERROR_SYSCALL, 0, _) if errno != 0 => return std::io::Error::from_raw_os_error(errno).into(),
         (SSL_ERROR_SYSCALL, 0, _) | (_, SSL_LIBRARY, UNEXPECTED_EOF) => {
             (&EOF, EOF_CODE, "EOF occurred in violation of protocol")
