@@ -24,6 +24,7 @@ static NATIVE_MODULES: &[&[ModuleDef]] = &[
     krait_mod_tls::MODULES,
     krait_mod_datetime::MODULES,
     krait_mod_decimal::MODULES,
+    krait_mod_frames::MODULES,
     krait_mod_hash::MODULES,
     krait_mod_io::MODULES,
     krait_mod_numeric::MODULES,

@@ -11,6 +11,7 @@ mod itertools;
 mod operator;
 mod ring;
 
+pub use itertools::saved as saved_iterators;
 use krait_object::prelude::*;
 
 pub static MODULES: &[ModuleDef] = &[

@@ -18,8 +18,11 @@ pub mod tracing;
 pub mod translate;
 
 pub use code::{Code, CodeParts, NoDebugRanges};
+pub use frame::State as FrameState;
+pub use frame::view::FrameView;
 pub use frame::{FrameLocals, FrameObject, Traceback, current};
 pub use function::{CellObject, Function, run_code};
+pub use generator::saved;
 pub use generator::{
     AsyncGenerator, AsyncGeneratorHooks, Coroutine, Generator, OriginTracking, Step, awaitable_iterator, send_to,
 };

@@ -7,6 +7,8 @@ use std::cell::{Cell, RefCell};
 
 use krait_object::prelude::*;
 
+use super::saved::{Part, by_fields};
+
 #[derive(Clone, Copy)]
 enum Stage {
     Fresh,
@@ -189,4 +191,41 @@ impl Permutations {
     fn __next__(&self) -> Option<Obj> {
         self.indices.next(self.width, |indices| next_permutation(indices, self.width), |_| &self.pool)
     }
+}
+
+impl Part for Indices {
+    fn save(&self) -> Obj {
+        (self.values.borrow().save(), self.stage.get() as usize).into_obj()
+    }
+
+    fn load(saved: &Obj) -> PyResult<Self> {
+        let (values, stage): (Vec<usize>, usize) = Part::load(saved)?;
+        let stage = [Stage::Fresh, Stage::Running].get(stage).copied().unwrap_or(Stage::Finished);
+        Ok(Self { values: values.into(), stage: stage.into() })
+    }
+}
+
+impl Indices {
+    /// Whether the arrangement passes a test, if it will be used again.
+    fn pass(&self, test: impl FnOnce(&[usize]) -> bool) -> bool {
+        matches!(self.stage.get(), Stage::Finished) || test(&self.values.borrow())
+    }
+
+    fn choose_from(&self, pool: &Tuple, width: usize, ordered: fn(&usize, &usize) -> bool) -> bool {
+        self.pass(|all| all.len() == width && all.is_sorted_by(ordered) && all.iter().all(|&at| at < pool.len()))
+    }
+}
+
+by_fields! {
+    Product { pools, indices } => |own| own.indices.pass(|all| {
+        all.len() == own.pools.len() && all.iter().zip(&own.pools).all(|(&at, pool)| at < pool.len())
+    });
+    Combinations { pool, width, indices } => |own| own.indices.choose_from(&own.pool, own.width, usize::lt);
+    CombinationsWithReplacement { pool, width, indices }
+        => |own| own.indices.choose_from(&own.pool, own.width, usize::le);
+    Permutations { pool, width, indices } => |own| own.indices.pass(|all| {
+        let mut sorted = all.to_vec();
+        sorted.sort_unstable();
+        own.width <= all.len() && sorted.into_iter().eq(0..own.pool.len())
+    });
 }

@@ -150,3 +150,10 @@ impl ZipLongest {
         Ok((self.active.get() > 0).then(|| Tuple::from_vec(items).into()))
     }
 }
+
+super::saved::by_fields! {
+    Accumulate { source, function, initial, total }
+    Chain { sources, active }
+    StarMap { function, source }
+    ZipLongest { sources, active, filler } => |own| own.active.get() <= own.sources.len();
+}

@@ -117,3 +117,9 @@ impl Repeat {
         call_repr(&this.as_obj().class().short_name().to_string(), &values, None)
     }
 }
+
+super::saved::by_fields! {
+    Count { next, step }
+    Cycle { source, seen, position } => |own| own.position.get() <= own.seen.len();
+    Repeat { object, remaining }
+}

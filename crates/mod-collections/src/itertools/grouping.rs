@@ -151,3 +151,10 @@ impl Group {
         Ok(if belongs { self.parent.waiting.take().map(|(_, item)| item) } else { None })
     }
 }
+
+super::saved::by_fields! {
+    Batched { source, size, strict } => |own| own.size > 0;
+    Pairwise { source, previous }
+    GroupBy { source, key, waiting, group_key, generation } => |own| own.generation.get() < u64::MAX / 2;
+    Group { parent, key, generation }
+}

@@ -6,6 +6,7 @@ mod combinatoric;
 mod combining;
 mod endless;
 mod grouping;
+pub mod saved;
 mod selecting;
 mod tee;
 

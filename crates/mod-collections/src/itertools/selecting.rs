@@ -169,3 +169,11 @@ impl ISlice {
         Ok(self.source.take().and(None))
     }
 }
+
+super::saved::by_fields! {
+    Compress { data, selectors }
+    DropWhile { predicate, source, dropping }
+    TakeWhile { predicate, source, taking }
+    FilterFalse { function, source }
+    ISlice { source, consumed, wanted, stop, step }
+}

@@ -76,6 +76,15 @@ impl Attributes {
         Some((self.shape.get().names().get(position)?.to_obj(), self.values()[position].get()))
     }
 
+    /// The number of attributes, and the first few. This makes no `__dict__`.
+    pub fn first(&self, count: usize) -> (usize, Vec<(Obj, Obj)>) {
+        match (self.shape.get(), self.dict.get()) {
+            (Shape::IN_DICT, Some(dict)) => (dict.len(), dict.entries().take(count).collect()),
+            (Shape::IN_DICT, None) => (0, Vec::new()),
+            (shape, _) => (shape.length(), (0..count).map_while(|position| self.entry(position)).collect()),
+        }
+    }
+
     #[inline]
     pub fn get(&self, name: &Ref<Str>) -> Option<Obj> {
         match self.shape.get() {

@@ -32,6 +32,22 @@ type Table = HashMap<*mut Header, *const WeakLink, FixedState>;
 static NEWEST: Locked<RefCell<Table>> =
     unsafe { Locked::new(RefCell::new(HashMap::with_hasher(FixedState::with_seed(0)))) };
 
+// SAFETY: as above.
+static DEATHS: Locked<RefCell<Option<Vec<u64>>>> = unsafe { Locked::new(RefCell::new(None)) };
+
+/// Returns the addresses of the watched objects that were freed since the last call, perhaps among others, and says
+/// whether to go on collecting them.
+pub fn take_deaths(goes_on: bool) -> Vec<u64> {
+    DEATHS.replace(goes_on.then(Vec::new)).unwrap_or_default()
+}
+
+/// Asks to hear when an object is freed, in a way that no program can see. Returns whether that was asked before,
+/// or `None` for an object that the collector does not know.
+pub fn watch(object: &Obj) -> Option<bool> {
+    let bits = &tracking::mark_of(object)?.bits;
+    Some(bits.replace(bits.get() | WEAKLY_REFERENCED) & WEAKLY_REFERENCED != 0)
+}
+
 impl WeakLink {
     /// Points a new link at its referent. `link` is any object whose payload starts with a `WeakLink`.
     pub fn attach(link: &Ref<Self>, referent: &Obj, callback: Option<Obj>) -> PyResult<()> {
@@ -113,7 +129,7 @@ impl WeakLink {
             // SAFETY: links in the table are allocated.
             unsafe { (*link).detach() };
         }
-        if let Some(mark) = tracking::mark_of(referent) {
+        if let Some(mark) = tracking::mark_of(referent).filter(|_| DEATHS.borrow().is_none()) {
             mark.bits.set(mark.bits.get() & !WEAKLY_REFERENCED);
         }
         waiting
@@ -139,6 +155,7 @@ impl Drop for WeakLink {
 #[cold]
 pub(super) unsafe fn referent_died(object: *mut Header) {
     let word = Word::from_pointer(object);
+    DEATHS.borrow_mut().iter_mut().for_each(|deaths| deaths.push(word.0));
     // SAFETY: the borrowed handle is used only for its address and its mark.
     let waiting = WeakLink::detach_all(unsafe { Obj::borrow_word(&word) });
     if !waiting.is_empty() {

@@ -9,6 +9,7 @@ mod locals;
 mod object;
 pub mod stack;
 mod traceback;
+pub mod view;
 
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 

@@ -193,10 +193,10 @@ impl FrameObject {
     }
 
     #[py(getter)]
-    fn f_lasti(&self) -> u32 {
+    fn f_lasti(&self) -> PyResult<Obj> {
         // A generator rests after the instruction that made it, or that yielded.
         let rests = matches!(self.frame().status.state, State::Created | State::Suspended | State::Delegating);
-        self.frame().site().offset + if rests { 2 } else { 0 }
+        crate::tracing::observer::shown_offset(self.frame(), self.frame().site().offset + if rests { 2 } else { 0 })
     }
 
     #[py(getter)]

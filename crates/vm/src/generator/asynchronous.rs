@@ -24,14 +24,14 @@ pub struct AsyncGeneratorHooks {
 pub struct AsyncGenerator(pub(super) Resumable);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+pub(super) enum Progress {
     New,
     Started,
     Done,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Operation {
+pub(super) enum Operation {
     Send,
     Throw,
     Close,
@@ -40,11 +40,11 @@ enum Operation {
 /// One `asend`, `athrow` or `aclose`, as an awaitable.
 #[py_class("async_generator_asend", dealloc = free_step)]
 pub(crate) struct AsyncStep {
-    generator: Ref<AsyncGenerator>,
+    pub(super) generator: Ref<AsyncGenerator>,
     /// The value to send, or the arguments of `athrow`.
-    argument: Obj,
-    operation: Operation,
-    progress: Cell<Progress>,
+    pub(super) argument: Obj,
+    pub(super) operation: Operation,
+    pub(super) progress: Cell<Progress>,
 }
 
 unsafe extern "C" fn free_step(object: *mut krait_object::value::Header) {

@@ -6,6 +6,7 @@
 mod asynchronous;
 mod classes;
 mod protocol;
+pub mod saved;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicBool, Ordering};

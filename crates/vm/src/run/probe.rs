@@ -144,9 +144,13 @@ fast! {
     }
 }
 
+fn call_values(callable: &Obj, first: Option<&Obj>) -> [Obj; 2] {
+    [callable.clone(), first.unwrap_or(&interpreter().state::<Monitoring>().missing).clone()]
+}
+
 /// Returns what the events of the call carry.
 unsafe fn announce_call(cx: Cx, callable: &Obj, first: Option<&Obj>) -> PyResult<[Obj; 2]> {
-    let values = [callable.clone(), first.unwrap_or(&interpreter().state::<Monitoring>().missing).clone()];
+    let values = call_values(callable, first);
     fire(cx.fp, Event::Call, cx.frame().site().offset, &values).map(|()| values)
 }
 
@@ -172,11 +176,13 @@ slow! {
         }
         let method = callable.exact::<BoundMethod>();
         let (function, first) = method.map_or((callable, args.all().first()), |method| (&method.function, Some(&method.receiver)));
-        let values = announce_call(cx, function, first).inspect_err(|_| cx.release_operands(word))?;
+        announce_call(cx, function, first).inspect_err(|_| cx.release_operands(word))?;
         if function.is_a::<Function>() {
             return call::call_in_general(cx);
         }
         let result = callable.call_args(args);
+        // Taken only now, so that the callee sees the same counts of references as when nothing watches.
+        let values = call_values(function, first);
         cx.release_operands(word);
         announce_result(cx, &values, result)
     }

@@ -122,6 +122,8 @@ fn call_tools(frame: &Frame, event: Event, offset: u32, values: &[Obj]) -> PyRes
 /// The frame must be the innermost one, with its `ip` saved.
 pub(crate) unsafe fn fire(frame: *mut Frame, event: Event, offset: u32, values: &[Obj]) -> PyResult<()> {
     let tracers = thread().state::<Tracers>();
+    // SAFETY: the caller's promise.
+    tracers.observation.notify(unsafe { &*frame }, event, values);
     if tracers.handling.get().is_some() {
         return Ok(());
     }

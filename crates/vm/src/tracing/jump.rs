@@ -53,6 +53,14 @@ fn stacks(Flow { ops, catchers, .. }: &Flow) -> Vec<Option<Vec<Kind>>> {
     known
 }
 
+/// The places of the stack where handlers remember an instruction, before the one at an offset.
+pub(crate) fn saved_positions(code: &crate::Code, offset: u32) -> Vec<usize> {
+    let Ok(flow) = flow::analyze(code.view()) else { return Vec::new() };
+    let kinds = stacks(&flow).into_iter().nth(flow.ops.partition_point(|op| op.offset < offset)).flatten();
+    let places = kinds.into_iter().flatten().enumerate();
+    places.filter_map(|(place, kind)| (kind == Kind::Position).then_some(place)).collect()
+}
+
 fn fits(from: &[Kind], to: &[Kind]) -> bool {
     to.len() <= from.len()
         && from

@@ -6,6 +6,7 @@
 
 mod events;
 mod jump;
+pub mod observer;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use events::Event;
 pub(crate) use events::fire;
-pub(crate) use jump::jump_to_line;
+pub(crate) use jump::{jump_to_line, saved_positions};
 use krait_object::memory::collector::COLLECTOR;
 use krait_object::prelude::*;
 use krait_object::state::Thread;
@@ -38,6 +39,7 @@ pub struct Tracers {
     pub profile: Field<Option<Obj>>,
     /// The event that a callback is handling. No others are raised meanwhile.
     pub handling: Cell<Option<Event>>,
+    observation: observer::Observation,
 }
 
 /// One user of `sys.monitoring`.
@@ -100,7 +102,7 @@ pub fn refresh() {
         interpreter().state::<Monitoring>().tools.iter().any(|tool| tool.events.get() != 0 || tool.wants_local.get());
     interpreter().each_thread(|thread: &Thread| {
         let tracers = thread.state::<Tracers>();
-        wanted |= tracers.trace.is_some() || tracers.profile.is_some();
+        wanted |= tracers.trace.is_some() || tracers.profile.is_some() || tracers.observation.is_active();
     });
     if !WATCHING.swap(wanted, Ordering::Relaxed) && wanted {
         crate::tiering::disturb();
