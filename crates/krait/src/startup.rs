@@ -81,6 +81,9 @@ pub fn start(config: &Config) -> PyResult<()> {
     if config.count('S') == 0 {
         interpreter().import("_site_start")?;
     }
+    if config.extended("classic", "").is_some_and(|value| value != "0") {
+        interpreter().import_from("krait.classic", name!("install"))?.call(&[])?;
+    }
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Runs every script under `tests/diff`, and compares what it prints with CPython's recorded output.
+//! Runs every script under `tests/diff` and `tests/classic`, and compares what it prints with the recorded output.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,13 +9,10 @@ fn scripts(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// What went wrong with one script, if anything did.
-fn fault(script: &Path, jit: &str) -> Option<String> {
+fn fault(script: &Path, option: &str) -> Option<String> {
     let expected = std::fs::read_to_string(script.with_extension("out")).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_krait"));
-    command
-        .args(["-B", "-E", "-X", "utf8", "-X", &format!("jit={jit}")])
-        .arg(script.file_name()?)
-        .current_dir(script.parent()?);
+    command.args(["-B", "-E", "-X", "utf8", "-X", option]).arg(script.file_name()?).current_dir(script.parent()?);
     let output = command.output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     let same_lines = printed.lines().zip(expected.lines()).take_while(|(got, wanted)| got == wanted).count();
@@ -26,31 +23,36 @@ fn fault(script: &Path, jit: &str) -> Option<String> {
     })
 }
 
-fn check(jit: &str, folders: &[&str]) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/diff");
+fn check(option: &str, folders: &[&str]) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests");
     let mut all: Vec<_> = folders.iter().flat_map(|folder| scripts(&root.join(folder))).collect();
     all.retain(|path| path.extension().is_some_and(|extension| extension == "py"));
     assert!(!all.is_empty());
-    let faults: Vec<_> = all.iter().filter_map(|script| fault(script, jit)).collect();
+    let faults: Vec<_> = all.iter().filter_map(|script| fault(script, option)).collect();
     assert!(faults.is_empty(), "{} of {} scripts differ:\n{}", faults.len(), all.len(), faults.join("\n"));
 }
 
 #[test]
 fn scripts_print_what_cpython_prints() {
-    check("on", &["."]);
+    check("jit=on", &["diff"]);
 }
 
 #[test]
 fn they_do_so_in_the_interpreter_alone() {
-    check("off", &["."]);
+    check("jit=off", &["diff"]);
 }
 
 #[test]
 fn they_do_so_when_compiled_at_once() {
-    check("eager", &["."]);
+    check("jit=eager", &["diff"]);
 }
 
 #[test]
 fn they_do_so_when_guards_keep_failing() {
-    check("stress", &["frames", "jit", "machine", "pitfalls"]);
+    check("jit=stress", &["diff/frames", "diff/jit", "diff/machine", "diff/pitfalls"]);
+}
+
+#[test]
+fn the_classic_notation_is_that_of_python_3_7() {
+    check("classic", &["classic"]);
 }
