@@ -124,6 +124,15 @@ fn run_file(path: &Path, config: &Config, extends_path: bool) -> PyResult<()> {
     )
 }
 
+/// Runs a script between the start of a recording and the writing of its page, with no frame of the explorer's below it.
+fn explore_file(path: &Path, config: &Config, extends_path: bool) -> PyResult<()> {
+    let full = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let arguments = [text(full), config.explore_output.as_ref().map(text).into_obj()];
+    let session = interpreter().import_from("krait.explorer", name!("Session"))?.call(&arguments)?;
+    let outcome = run_file(path, config, extends_path);
+    session.call_method(name!("finish"), &[outcome.clone().err().into_obj()]).and(outcome)
+}
+
 fn prompt() -> PyResult<()> {
     interpreter().import_from("_prompt", name!("interact"))?.call(&[]).map(drop)
 }
@@ -174,6 +183,7 @@ pub fn run(config: &Config) -> Ending {
     let add_folder = |folder: &OsStr| if extends_path { put_first_on_path(folder) } else { Ok(()) };
     let only_prompt = config.program == Program::Input && is_interactive();
     let result = match &config.program {
+        Program::File(path) if config.explores => explore_file(Path::new(path), config, extends_path),
         Program::File(path) => run_file(Path::new(path), config, extends_path),
         Program::Module(name) => add_folder(std::env::current_dir().unwrap_or_default().as_os_str())
             .and_then(|()| run_module(text(name), true)),

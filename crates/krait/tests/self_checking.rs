@@ -1,4 +1,4 @@
-//! Runs the scripts that check their own results: `tests/limits` and `tests/models`.
+//! Runs the scripts that check their own results: `tests/limits`, `models`, `snapshot` and `explorer`.
 
 use std::path::Path;
 use std::process::Command;
@@ -26,4 +26,14 @@ fn extreme_programs_end_in_a_result_or_an_exception() {
 #[test]
 fn builtin_types_agree_with_simple_models() {
     run_folder("models");
+}
+
+#[test]
+fn snapshots_go_on_where_they_were_taken() {
+    run_folder("snapshot");
+}
+
+#[test]
+fn the_explorer_records_without_disturbing() {
+    run_folder("explorer");
 }

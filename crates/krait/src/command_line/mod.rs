@@ -32,6 +32,9 @@ pub struct Config {
     pub warning_options: Vec<String>,
     pub extended_options: Vec<String>,
     pub hash_checking: Option<String>,
+    /// Whether to write the explorer's page, and where.
+    pub explores: bool,
+    pub explore_output: Option<OsString>,
     pub settings: Settings,
     pub jit: krait_jit::Options,
     /// The letters of the options that take no value, with repeats.
@@ -77,10 +80,15 @@ impl Config {
                     mode if ["always", "default", "never"].contains(&&*mode) => config.hash_checking = Some(mode),
                     _ => return Err("--check-hash-based-pycs must be one of 'default', 'always', or 'never'".into()),
                 },
+                Long("explore") => config.explores = true,
+                Long("explore-output") => (config.explores, config.explore_output) = (true, Some(parser.value()?)),
                 Long("version") => config.letters.push('V'),
                 Short(letter) if "bBdEiIOPqRsStuvVx".contains(letter) => config.letters.push(letter),
                 _ => return Err(argument.unexpected()),
             }
+        }
+        if config.explores && !matches!(config.program, Program::File(_)) {
+            return Err("--explore needs a script file".into());
         }
         config.arguments = [first].into_iter().chain(parser.raw_args()?).collect();
         config.jit = config
