@@ -18,6 +18,8 @@ const MOST_NODES: usize = 40;
 const MOST_VARIABLES: usize = 24;
 
 pub type Node = u32;
+/// A running frame's nearest caller in the script, and the number of other frames between them.
+type Caller = (Node, usize);
 
 /// What lasts from step to step.
 #[derive(Default)]
@@ -123,8 +125,8 @@ impl<'a> Scene<'a> {
         Self { memory, drawn, seen, pending, counted, room: MOST_NODES }
     }
 
-    /// Draws the running frames, each with the number of frames between it and the next, and all that they lead to.
-    pub fn draw(mut self, running: Vec<(Node, FrameView, Option<(Node, usize)>)>) -> FxHashMap<Node, Drawn> {
+    /// Draws the running frames, and all that they lead to.
+    pub fn draw(mut self, running: Vec<(Node, FrameView, Option<Caller>)>) -> FxHashMap<Node, Drawn> {
         self.seen.extend(running.iter().map(|(node, ..)| node));
         for (node, view, back) in running {
             self.frame(node, view, back);
@@ -217,7 +219,7 @@ impl<'a> Scene<'a> {
         self.counted.insert(node, object);
     }
 
-    fn frame(&mut self, node: Node, view: FrameView, back: Option<(Node, usize)>) {
+    fn frame(&mut self, node: Node, view: FrameView, back: Option<Caller>) {
         let (back, between) = match (back, &view.back) {
             (Some((caller, between)), _) => (caller.to_string(), between),
             (None, Some(caller)) => (self.value(caller), 0),
