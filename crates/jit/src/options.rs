@@ -15,6 +15,8 @@ pub struct Options {
     pub ir: bool,
     /// Name machine code for `perf`.
     pub perf: bool,
+    /// Makes the allocator give back what it holds unused, of which compiling leaves much.
+    pub trim_memory: Option<fn()>,
 }
 
 static OPTIONS: OnceLock<Options> = OnceLock::new();

@@ -20,14 +20,14 @@ use krait_vm::tiering::Arrival;
 
 /// Arrivals before a body is recorded, while it is, and between looks at the compiling thread.
 const THRESHOLD: u64 = 1000;
-const RECORDING: u64 = 100;
+const RECORDING: u64 = 3000;
 const PATIENCE: u64 = 200;
 /// A function or a generator waits this long, in case a loop around it inlines it.
-const CALLERS_FIRST: u64 = 8000;
+const CALLERS_FIRST: u64 = 30_000;
 /// Compiling costs about as much as interpreting this many times, which counts if there is no core to spare.
 const THRESHOLD_ON_ONE_CORE: u64 = 200_000;
 /// Exits before the first rebuild. Each later one waits for twice as many.
-const EXITS: u32 = 256;
+const EXITS: u32 = 2000;
 const MOST_BUILDS: u32 = 10;
 /// A unit that is left this often in this time is slower than the interpreter.
 const CHURN: (u32, Duration) = (4096, Duration::from_millis(2));
@@ -202,7 +202,7 @@ impl Entry {
         if is_latest || self.is_compiling.get() {
             self.exits.set(self.exits.get() + 1);
             let may_build = !self.is_compiling.get() && self.builds.get() < MOST_BUILDS && !machine::is_closed();
-            let allowed = if options().eager { 1 } else { EXITS / 2 * (recording_time() / RECORDING).min(64) as u32 };
+            let allowed = if options().eager { 1 } else { EXITS / 2 * (recording_time() / RECORDING).min(16) as u32 };
             if may_build && self.exits.get() >= allowed << self.builds.get().min(12) && !machine::is_busy() {
                 self.build();
             } else if self.exits.get().is_multiple_of(CHURN.0) && self.since.replace(Instant::now()).elapsed() < CHURN.1

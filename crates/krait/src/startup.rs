@@ -43,7 +43,7 @@ pub fn start(config: &Config) -> PyResult<()> {
     krait_object::types::seed_hashes(fixed_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
     reserve::refill();
     krait_vm::install();
-    krait_jit::install(config.jit);
+    krait_jit::install(krait_jit::Options { trim_memory: Some(trim_memory), ..config.jit });
     krait_builtins_core::install();
     krait_builtins_numbers::install();
     krait_builtins_containers::install();
@@ -85,6 +85,14 @@ pub fn start(config: &Config) -> PyResult<()> {
         interpreter().import_from("krait.classic", name!("install"))?.call(&[])?;
     }
     Ok(())
+}
+
+fn trim_memory() {
+    use libmimalloc_sys as _;
+    unsafe extern "C" {
+        safe fn mi_collect(force: bool);
+    }
+    mi_collect(true);
 }
 
 fn fill_builtins(builtins: &Ref<Module>, config: &Config) -> PyResult<()> {

@@ -19,9 +19,9 @@ use crate::runtime::{self, preserving};
 /// The most statements that have run in a callee that is inlined, and in one that is inlined into a large unit.
 const SMALL: usize = 60;
 const TINY: usize = 12;
-/// The size of a unit that counts as large, and of one that inlines no more.
-const LARGE_UNIT: usize = 500;
-const FULL_UNIT: usize = 900;
+/// The size of a unit that counts as large, and of one that inlines no more. They bound the memory that compiling takes.
+const LARGE_UNIT: usize = 170;
+const FULL_UNIT: usize = 280;
 const DEEPEST: usize = 7;
 
 /// A function to call, and what comes before the statement's own arguments.
@@ -187,7 +187,7 @@ impl Builder<'_> {
             LARGE_UNIT.. => TINY,
             _ if repeats > 0 || has_loop => 2 * TINY,
             _ if is_in_loop || is_resumed => SMALL,
-            _ => SMALL / 2,
+            _ => SMALL / 4,
         };
         (1..=most).contains(&weight).then_some(program)
     }

@@ -22,26 +22,32 @@ fn describe(value: &Val, saved: &mut Vec<Value>) -> Item {
         (Home::Float(_), ..) => Source::SlotFloat(value.id),
         (_, _, Ssa::Is(word), _) => Source::Saved(save(word)),
         (.., Ssa::Is(float)) => Source::SavedFloat(save(float), value.id),
-        _ => Source::Parts(value.form, value.parts.iter().map(|part| describe(part, saved)).collect()),
+        _ => Source::Parts(Box::new((value.form, value.parts.iter().map(|part| describe(part, saved)).collect()))),
     };
-    Item { source, is_borrowed: matches!(value.hold, Hold::Borrowed { .. }) }
+    Item { slot: 0, source, is_borrowed: matches!(value.hold, Hold::Borrowed { .. }) }
 }
 
 impl Builder<'_> {
     /// A block that leaves with the frames as they are now.
     pub fn exit(&mut self, reason: Reason, detail: Option<Value>) -> Block {
         let mut saved = Vec::new();
-        let mut describe_frame = |frame: &Frame| {
+        let earlier = self.unit.exits.last().map_or(&[][..], |exit| &exit.frames);
+        let describe_frame = |(depth, frame): (usize, &Frame)| {
             let values = frame
                 .slots
                 .iter()
                 .zip(0..)
-                .filter_map(|(value, slot)| Some((slot, describe(value.as_ref()?, &mut saved))));
-            let items = values.filter(|(_, item)| item.is_borrowed || !matches!(item.source, Source::Slot)).collect();
+                .filter_map(|(value, slot)| Some(Item { slot, ..describe(value.as_ref()?, &mut saved) }));
+            let items: Vec<_> = values.filter(|item| item.is_borrowed || item.source != Source::Slot).collect();
+            let items = earlier
+                .get(depth)
+                .filter(|earlier| *earlier.items == *items)
+                .map_or_else(|| items.into(), |earlier| earlier.items.clone());
             let Frame { body, place, link, after, consumer, is_linked, index, .. } = *frame;
-            ExitFrame { body, place, link, after, consumer, is_linked, index, items }
+            let described = ExitFrame { body, place, link, after, consumer, is_linked, index, items };
+            earlier.get(depth).filter(|earlier| ***earlier == described).cloned().unwrap_or_else(|| described.into())
         };
-        let frames = self.state.frames.iter().map(&mut describe_frame).collect();
+        let frames = self.state.frames.iter().enumerate().map(describe_frame).collect();
         let dying = self.state.dying.iter().map(|value| describe(value, &mut saved)).collect();
         let exit = Box::new(Exit {
             unit: self.unit,

@@ -82,6 +82,7 @@ fn compile(job: Job) -> Result<usize, String> {
 
 fn finish(job: Job) {
     let finished = (job.number, compile(job));
+    options().trim_memory.into_iter().for_each(|trim| trim());
     queue().finished.push(finished);
     FINISHED.fetch_add(1, Ordering::Release);
 }

@@ -365,6 +365,7 @@ fn add(feedback: &mut Feedback, case: Option<Case>) -> bool {
                 feedback.is_varied |= feedback.renewals > MOST_RENEWALS;
                 feedback.cases[index] = case;
             } else if feedback.cases.len() < MOST_CASES {
+                feedback.cases.reserve_exact(1);
                 feedback.cases.push(case);
             } else {
                 feedback.is_varied = true;

@@ -1,6 +1,7 @@
 //! Leaves machine code: makes the frames what the interpreter would have had, and learns from the reason.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use krait_object::memory::release;
 use krait_object::prelude::*;
@@ -38,6 +39,7 @@ pub enum Reason {
     Planned,
 }
 
+#[derive(PartialEq)]
 pub enum Source {
     /// The slot itself holds the word, or the bits of the float. Floats with one id become one object.
     Slot,
@@ -46,10 +48,13 @@ pub enum Source {
     Saved(u16),
     SavedFloat(u16, u32),
     Constant(Word),
-    Parts(Form, Box<[Item]>),
+    Parts(Box<(Form, Vec<Item>)>),
 }
 
+#[derive(PartialEq)]
 pub struct Item {
+    /// Of a frame.
+    pub slot: u16,
     pub source: Source,
     pub is_borrowed: bool,
 }
@@ -113,6 +118,7 @@ impl Consumer {
     }
 }
 
+#[derive(PartialEq)]
 pub struct ExitFrame {
     pub body: *const Body,
     pub place: Place,
@@ -122,13 +128,14 @@ pub struct ExitFrame {
     pub is_linked: bool,
     pub index: usize,
     /// The slots that are not right as they are.
-    pub items: Box<[(u16, Item)]>,
+    pub items: Rc<[Item]>,
 }
 
 pub struct Exit {
     pub unit: *const Unit,
     pub reason: Reason,
-    pub frames: Box<[ExitFrame]>,
+    /// Exits that lie near each other share most of this.
+    pub frames: Box<[Rc<ExitFrame>]>,
     /// Values to release.
     pub dying: Box<[Item]>,
     /// The statement of the innermost frame that came before.
@@ -161,7 +168,8 @@ impl Item {
             Source::Saved(index) => *saved.words.add(usize::from(*index)),
             Source::SavedFloat(index, id) => saved.float(*saved.words.add(usize::from(*index)), *id),
             Source::Constant(word) => *word,
-            Source::Parts(form, parts) => {
+            Source::Parts(whole) => {
+                let (form, parts) = &**whole;
                 let parts: Vec<_> = parts.iter().map(|part| part.owned(slot, saved)).collect();
                 objects::assemble(form, parts.as_ptr(), parts.len())
             }
@@ -179,17 +187,15 @@ impl ExitFrame {
             Place::Stack(offset) => top.offset(offset as isize).cast(),
             Place::Generator(register) => generator::frame_of(*(*back).register(register.into())),
             Place::Unmade(register) => {
-                let function = items.next().filter(|(slot, _)| usize::from(*slot) == FUNCTION_SLOT);
-                let made = objects::generator(
-                    body,
-                    function.map_or(Word::EMPTY, |(_, item)| item.owned(std::ptr::null(), saved)),
-                );
+                let function = items.next().filter(|item| usize::from(item.slot) == FUNCTION_SLOT);
+                let made =
+                    objects::generator(body, function.map_or(Word::EMPTY, |item| item.owned(std::ptr::null(), saved)));
                 (*back).register(register.into()).write(made);
                 generator::frame_of(made)
             }
         };
-        for (slot, item) in items {
-            let place = frame.byte_offset(slot_offset(usize::from(*slot)) as isize).cast::<Word>();
+        for item in items {
+            let place = frame.byte_offset(slot_offset(usize::from(item.slot)) as isize).cast::<Word>();
             place.write(item.owned(place, saved));
         }
         (&raw mut (*frame).ip).write(body.instr(self.index));
