@@ -20,7 +20,7 @@ use krait_vm::tiering::Arrival;
 
 /// Arrivals before a body is recorded, while it is, and between looks at the compiling thread.
 const THRESHOLD: u64 = 1000;
-const RECORDING: u64 = 3000;
+const RECORDING: u64 = 10_000;
 const PATIENCE: u64 = 200;
 /// A function or a generator waits this long, in case a loop around it inlines it.
 const CALLERS_FIRST: u64 = 30_000;
@@ -59,10 +59,12 @@ pub struct Entry {
     units: RefCell<Vec<Box<Unit>>>,
 }
 
+/// The number of a job under way, its entry, and the code object that keeps that alive.
+type Compiling = (u32, Rc<Entry>, Ref<Code>);
+
 struct Process {
     builds: Cell<u32>,
-    /// The jobs under way, each with the code object that keeps its entry alive.
-    compiling: RefCell<Vec<(u32, Rc<Entry>, Ref<Code>)>>,
+    compiling: RefCell<Vec<Compiling>>,
 }
 
 // SAFETY: only handlers, which hold the lock, touch it.

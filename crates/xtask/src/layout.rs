@@ -23,7 +23,8 @@ const GROUPS: [Group; 2] = [
     Group {
         section: ".text.start",
         before: ".gcc_except_table",
-        always: "*(.text.*_ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)",
+        always: "*(.text.*_ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)
+*cpuid*(.text .text.*) *psm*(.text .text.*) *pthread_atfork*(.text .text.*) *(.text.ossl_cleanup_destructor)",
         commands: &[&["-c", "pass"]],
     },
     Group {

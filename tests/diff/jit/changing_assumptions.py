@@ -71,14 +71,16 @@ def arithmetic(values):
     results = []
     for a, b in values:
         try:
-            results.append((a + b, a - b, a * b, a // b, a % b, a / b, -a, a < b, abs(a), min(a, b), a // 8, a % 7, a**2))
+            unary = -a, abs(a), a // 8, a % 7, a**2
+            results.append((a + b, a - b, a * b, a // b, a % b, a / b, a < b, min(a, b), unary))
         except ArithmeticError as error:
             results.append(type(error).__name__)
     return results[-1]
 
 
 warm = [(n - 1000, n % 13 + 1) for n in range(2000)]
-for last in [(2**62 - 1, 1), (-(2**62), -1), (-7, 2), (7, -2), (1, 0), (2**53 + 1, 3), (0.5, 2), (1e300, 1e-300), (True, True)]:
+edges = [(2**62 - 1, 1), (-(2**62), -1), (-7, 2), (7, -2), (1, 0), (2**53 + 1, 3)]
+for last in [*edges, (0.5, 2), (1e300, 1e-300), (True, True)]:
     print(arithmetic([*warm, last]))
 
 
@@ -92,7 +94,8 @@ def indexing(container, indices):
     return total
 
 
-for container in [1, 2, 1], (1, 2, 1), "aba", "aéa", b"aba", bytearray(b"aba"), array("d", [1, 2, 1]), array("i", [1, 2, 1]):
+arrays = [array(code, [1, 2, 1]) for code in "di"]
+for container in [1, 2, 1], (1, 2, 1), "aba", "aéa", b"aba", bytearray(b"aba"), *arrays:
     print(indexing(container, [0, 1, 2] * 700 + [-1, -3, 3, -4]))
 
 
@@ -128,3 +131,17 @@ try:
     fibonacci(18).send(None)
 except StopIteration as stop:
     print(stop.value)
+
+
+def consuming(rows):
+    results = []
+    for row in rows:
+        try:
+            results.append((sum(x + 1 for x in row), list(x for x in row), set(x for x in row)))  # noqa: C400, C401
+        except TypeError as error:
+            results.append(str(error))
+    return results[-1]
+
+
+for last in [1, 2.5, 0.1, 0.2], [2**62 - 2, 5], [1, None], [], [True, 7]:
+    print(consuming([[1, 2, 3]] * 500 + [last]))

@@ -182,8 +182,10 @@ impl Builder<'_> {
         let (body, index) = (self.root.body(), self.start);
         let mut slots = self.slots_in_memory(body, base, index);
         if let (Op::Counter(Arrival::Entry), Some(named)) = (self.root.statements[index].op, body.named) {
-            for slot in FIRST_REGISTER + named.all..FIRST_REGISTER + body.locals {
-                slots[slot] = Some(Val { home: Home::Word((base, slot_offset(slot))), ..self.constant(Word::EMPTY) });
+            for (slot, value) in
+                slots.iter_mut().enumerate().take(FIRST_REGISTER + body.locals).skip(FIRST_REGISTER + named.all)
+            {
+                *value = Some(Val { home: Home::Word((base, slot_offset(slot))), ..self.constant(Word::EMPTY) });
             }
         }
         Frame {

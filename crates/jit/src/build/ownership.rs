@@ -247,8 +247,8 @@ impl Builder<'_> {
             .collect();
         let word = match (value.form, resting) {
             _ if lends => self.asm.call(objects::function as _, &words),
-            // SAFETY: the unit keeps the body's code object.
             (Form::Generator { body, .. }, Some(index)) => {
+                // SAFETY: the unit keeps the body's code object.
                 self.assemble_generator(unsafe { &*body }, index as usize, &words)
             }
             (form, _) => {

@@ -150,8 +150,8 @@ impl Builder<'_> {
             Kind::Float => Seen::FLOAT,
             _ if value.float != Ssa::None => Seen::ANY_FLOAT,
             Kind::Bool => Seen::BOOL,
-            // SAFETY: builtin classes are static.
             Kind::Exact(class) if !seen.only(Seen::FLOAT_ARRAY | Seen::NONE) => {
+                // SAFETY: builtin classes are static.
                 seen.with_kind(Seen::of_class(unsafe { &*class }))
             }
             _ => seen,

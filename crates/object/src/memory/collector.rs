@@ -293,7 +293,7 @@ impl Collector {
             self.run(0, cause);
             [(100, 1), (5000, 2)]
                 .into_iter()
-                .filter(|(every, _)| turn % every == 0)
+                .filter(|(every, _)| turn.is_multiple_of(*every))
                 .for_each(|(_, older)| _ = self.run(older, cause));
             return;
         }

@@ -202,7 +202,7 @@ fast! {
     /// A bound method whose function takes exactly these arguments.
     fn call_bound(cx) {
         let (word, count) = (cx.c(), usize::from(cx.instr().n));
-        let method = exact::<BoundMethod>(word).filter(|_| !cx.has_receiver() && !(cx.has(OWNS_C) && is_last_reference(word)));
+        let method = exact::<BoundMethod>(word).filter(|_| !(cx.has_receiver() || (cx.has(OWNS_C) && is_last_reference(word))));
         let Some((method, body)) = method.and_then(|method| Some((method, callable_at_once(method.function.word(), count + 1)?))) else {
             return cx.defer(call_unusual);
         };
