@@ -92,6 +92,9 @@ for case in [
     "x = [0] * 10**6; kept = []\nwhile True: kept.append(x[:])",
     "x = 'a' * 10**6; kept = []\nwhile True: kept.append(x.upper())",
     "x = b'a' * 10**6; kept = []\nwhile True: kept.append(x[1:])",
+    "x = 1 << 2**31; kept = []\nwhile True: kept += -x, ~x",
+    "x = 1 << 2**30; kept = []\nwhile True: kept.append(hex(x))",
+    "x = b'a' * 2**28; kept = []\nwhile True: kept.append(int.from_bytes(x))",
     "x = []\nwhile True: x = [x]",
     "x = []\nwhile True: x.append(str(len(x)))",
 ]:

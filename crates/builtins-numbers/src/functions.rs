@@ -7,6 +7,8 @@ use crate::{float, int};
 fn with_prefix(number: &Obj, prefix: &str, radix: u32) -> PyResult<String> {
     let index = number.to_index()?;
     let value = index.parse::<IntView>()?;
+    // The digits are copied twice on their way into a string.
+    int::make_room_for(value, 3 * 8usize.div_ceil(radix.ilog2() as usize))?;
     Ok([if value.is_negative() { "-" } else { "" }, prefix, &int::int_digits(value, radix)?].concat())
 }
 

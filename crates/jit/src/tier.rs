@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use krait_object::memory::cell::Locked;
 use krait_object::prelude::*;
+use krait_object::state::poll;
 use krait_vm::Code;
 use krait_vm::frame::Frame;
 use krait_vm::register::{Body, Handler, Instr, Next};
@@ -94,6 +95,11 @@ fn recording_time() -> u64 {
     }
 }
 
+/// Building takes machine stack, so it waits while half of that is used.
+fn can_build() -> bool {
+    (!poll::is_due() || poll::any_request()) && !machine::is_busy()
+}
+
 /// Where a statement is in the source.
 pub fn place(body: &Body, index: usize) -> String {
     let code = code_of(body);
@@ -166,7 +172,7 @@ impl Entry {
             let delay = if is_loop || options().eager { 0 } else { CALLERS_FIRST };
             // SAFETY: the counter is an instruction of the body.
             unsafe { (*self.program().body().instr(self.index)).x = recording_time().max(delay) };
-        } else if !self.is_compiling.get() && !machine::is_busy() {
+        } else if !self.is_compiling.get() && can_build() {
             self.build();
         }
         install_finished();
@@ -205,7 +211,7 @@ impl Entry {
             self.exits.set(self.exits.get() + 1);
             let may_build = !self.is_compiling.get() && self.builds.get() < MOST_BUILDS && !machine::is_closed();
             let allowed = if options().eager { 1 } else { EXITS / 2 * (recording_time() / RECORDING).min(16) as u32 };
-            if may_build && self.exits.get() >= allowed << self.builds.get().min(12) && !machine::is_busy() {
+            if may_build && self.exits.get() >= allowed << self.builds.get().min(12) && can_build() {
                 self.build();
             } else if self.exits.get().is_multiple_of(CHURN.0) && self.since.replace(Instant::now()).elapsed() < CHURN.1
             {

@@ -145,3 +145,22 @@ def consuming(rows):
 
 for last in [1, 2.5, 0.1, 0.2], [2**62 - 2, 5], [1, None], [], [True, 7]:
     print(consuming([[1, 2, 3]] * 500 + [last]))
+
+
+def least(rows):
+    return [min(iter(row), key=lambda x: -x) for row in rows][-1]
+
+
+def through_the_dict():
+    total = 0
+    for i in range(3000):
+        vector = Vector(i)
+        own = vars(vector)
+        vector.x += 1
+        total += (1 if i > 2900 else "x") in own
+        vector.x += 1
+        total += own["x"]
+    return total
+
+
+print(least([[9, 1, 2]] * 100), through_the_dict())

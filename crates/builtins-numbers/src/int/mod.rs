@@ -79,17 +79,19 @@ impl IntMethods {
         this != IntView::Small(0)
     }
 
-    fn __neg__(this: IntView<'_>) -> Obj {
-        this.to_i64().and_then(i64::checked_neg).map_or_else(|| Obj::big_int(-&*this.to_big()), Obj::int)
+    fn __neg__(this: IntView<'_>) -> PyResult<Obj> {
+        make_room_for(this, 1)?;
+        Ok(this.to_i64().and_then(i64::checked_neg).map_or_else(|| Obj::big_int(-&*this.to_big()), Obj::int))
     }
 
-    fn __invert__(this: IntView<'_>) -> Obj {
-        this.to_i64().map_or_else(|| Obj::big_int(!&*this.to_big()), |value| Obj::int(!value))
+    fn __invert__(this: IntView<'_>) -> PyResult<Obj> {
+        make_room_for(this, 1)?;
+        Ok(this.to_i64().map_or_else(|| Obj::big_int(!&*this.to_big()), |value| Obj::int(!value)))
     }
 
     fn __abs__(this: &Obj) -> PyResult<Obj> {
         let value = this.parse::<IntView>()?;
-        if value.is_negative() { Ok(Self::__neg__(value)) } else { exact(this) }
+        if value.is_negative() { Self::__neg__(value) } else { exact(this) }
     }
 
     fn __pos__(this: &Obj) -> PyResult<Obj> {
@@ -223,9 +225,11 @@ impl IntMethods {
         #[arg(keyword, default = false)] signed: bool,
     ) -> PyResult<Obj> {
         let order = byte_order(byteorder)?;
+        let convert =
+            |bytes: &[u8]| krait_object::ensure_room(2 * bytes.len()).map(|()| bytes::from_bytes(bytes, order, signed));
         let value = match bytes.exact::<Bytes>() {
-            Some(bytes) => bytes::from_bytes(bytes, order, signed),
-            None => bytes::from_bytes(&bytes_of(bytes)?, order, signed),
+            Some(bytes) => convert(bytes)?,
+            None => convert(&bytes_of(bytes)?)?,
         };
         as_instance_of::<Int>(class, value.into_obj())
     }
@@ -252,5 +256,13 @@ impl IntMethods {
     #[py(getter)]
     fn denominator(_: &Obj) -> i64 {
         1
+    }
+}
+
+/// Raises `MemoryError` unless there is room for a result some times the size of an int.
+pub(crate) fn make_room_for(value: IntView<'_>, times: usize) -> PyResult<()> {
+    match value {
+        IntView::Small(_) => Ok(()),
+        IntView::Big(value) => krait_object::ensure_room(times * size_of_val(value.as_sign_words().1)),
     }
 }

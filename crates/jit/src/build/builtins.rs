@@ -145,7 +145,12 @@ impl Builder<'_> {
         };
         let result =
             match if joins_sequence { Effect::None } else { effect(&native.owner, native.name, arguments.len()) } {
-                effect if effect == Effect::Unknown || !self.is_trusted() => {
+                effect
+                    if effect == Effect::Unknown
+                        || !self.is_trusted()
+                        || !self.may_attempt()
+                        || !statement.keywords().is_empty() =>
+                {
                     self.escape(runtime::call_native as _, list)
                 }
                 effect => {
@@ -173,7 +178,9 @@ impl Builder<'_> {
                 self.append_to(&mut list, item);
                 self.constant(NONE.word())
             }
-            ("dict", "get", &[key, ref default @ ..]) if default.len() < 2 => {
+            ("dict", "get", &[key, ref default @ ..])
+                if default.len() < 2 && !self.described(key).1.has(Seen::CUSTOM) =>
+            {
                 let default = if let &[default] = default {
                     self.input_word(default)
                 } else {
@@ -198,7 +205,7 @@ impl Builder<'_> {
             }
             // The interpreter finds the iterator exhausted too, and raises.
             ("builtins", "next", &[iterator]) => self.next_item(iterator, false, |this| this.leave(Reason::Planned))?,
-            ("builtins", "len", &[object]) => {
+            ("builtins", "len", &[object]) if !self.described(object).1.has(Seen::CUSTOM) => {
                 let (mut value, seen) = self.described(object);
                 if value.form == Form::Tuple {
                     self.constant(Word::small(value.parts.len() as i64))
@@ -212,7 +219,7 @@ impl Builder<'_> {
                     self.attempt(attempts::length as _, &[word])
                 }
             }
-            ("builtins", "isinstance", &[object, classes]) => {
+            ("builtins", "isinstance", &[object, classes]) if !self.described(classes).1.has(Seen::CUSTOM) => {
                 let words = [self.input_word(object), self.input_word(classes)];
                 let flag = self.asm.call(attempts::is_instance as _, &words);
                 let has_succeeded = self.asm.differs(flag, Word::EMPTY.0 as i64);

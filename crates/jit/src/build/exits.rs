@@ -90,6 +90,9 @@ impl Builder<'_> {
         let has_succeeded = self.asm.differs(result, Word::EMPTY.0 as i64);
         self.guard(has_succeeded);
         self.state.may_have_postponed = true;
+        // Even a search of an instance's `__dict__` can move its attributes there.
+        self.state.each(|value| value.facts.shape = None);
+        self.state.loaded.iter_mut().for_each(|loaded| loaded.facts.shape = None);
     }
 
     /// Calls an attempt whose result the statement then owns.

@@ -152,7 +152,9 @@ impl Builder<'_> {
             Kind::Bool => Seen::BOOL,
             Kind::Exact(class) if !seen.only(Seen::FLOAT_ARRAY | Seen::NONE) => {
                 // SAFETY: builtin classes are static.
-                seen.with_kind(Seen::of_class(unsafe { &*class }))
+                let (class, custom) =
+                    (unsafe { &*class }, seen.has(Seen::CUSTOM) && (class == Type::class() || class == Tuple::class()));
+                seen.with_kind(Seen::of_class(class) | if custom { Seen::CUSTOM } else { Seen::default() })
             }
             _ => seen,
         }

@@ -260,6 +260,14 @@ fn overrides(class: &Type, slot: Slot) -> bool {
     class.has(flags::HEAP_TYPE) && !class.slots().same(class.layout_owner().slots(), slot)
 }
 
+/// Whether a value is a class, or a short tuple with one, for which `isinstance` may run Python code.
+unsafe fn has_instance_hook(classes: Word) -> bool {
+    let has_hook = |class: &Obj| class.is_a::<Type>() && !class.class().checks_instances_plainly();
+    classes.is_pointer()
+        && quick::exact::<Tuple>(classes)
+            .map_or_else(|| has_hook(&lend(classes)), |classes| classes.iter().take(8).any(has_hook))
+}
+
 /// The slots of an input's class that a statement may call.
 fn slots_used(statement: &Statement, input: usize) -> Vec<Slot> {
     let operator = statement.instr.n % BinaryOp::ALL.len() as u8;
@@ -268,6 +276,7 @@ fn slots_used(statement: &Statement, input: usize) -> Vec<Slot> {
             vec![Slot::Add.plus(operator), Slot::RAdd.plus(operator), Slot::IAdd.plus(operator), Slot::Pow, Slot::RPow]
         }
         (Op::GetIter, _) => vec![Slot::Iter, Slot::GetItem],
+        (Op::Call, 1..) => vec![Slot::Len, Slot::Hash, Slot::Compare],
         (Op::Compare, _) => vec![Slot::Compare],
         (Op::Truth, _) => vec![Slot::Bool, Slot::Len],
         (Op::Subscript, 0) => vec![Slot::GetItem],
@@ -293,6 +302,7 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
             .filter(|class| class.has(flags::HEAP_TYPE));
         let is_custom =
             class.is_some_and(|class| slots_used(statement, input).into_iter().any(|slot| overrides(class, slot)));
+        let is_custom = is_custom || (statement.op == Op::Call && input > 0 && has_instance_hook(word(input)));
         feedback.seen[input] =
             feedback.seen[input] | Seen::of(word(input)) | if is_custom { Seen::CUSTOM } else { Seen::default() };
     }

@@ -91,6 +91,10 @@ impl Functions {
         };
         let prefixes =
             skip_file_prefixes.iter().flat_map(|tuple| tuple.iter()).map(as_prefix).collect::<PyResult<Vec<_>>>()?;
+        // Compiled code has not written its frames out while Python code is ruled out.
+        if krait_object::memory::cell::NoPython::in_force() {
+            return Err(error!(SystemError, "a warning cannot be issued here"));
+        }
         let (globals, filename, line) =
             match blamed_frame(if prefixes.is_empty() { stacklevel } else { stacklevel.max(2) }, &prefixes) {
                 Some(frame) => (frame.globals(), frame.code().filename.get(), frame.line().unwrap_or(-1)),
