@@ -118,7 +118,7 @@ impl Statement {
         let in_order = |consumed: u16| {
             (0..instr.c).map(|at| Input { owned: at + consumed >= instr.c, ..borrowed(instr.b + at) }).collect()
         };
-        let from_a = |count: u16| (a..a + count).collect::<Vec<_>>();
+        let from_a = |count: u16| (0..count).map(|at| a.wrapping_add(at)).collect::<Vec<_>>();
         let (tested, loaded) =
             (from_a((!instr.has(BRANCHES)).into()), from_a(1 + u16::from(instr.n & attribute::AS_METHOD)));
         let (op, inputs, outputs, work): (Op, Vec<Input>, Vec<Register>, Option<Work>) = match role {
