@@ -35,6 +35,11 @@ fn get_slice(list: &List, bounds: SliceIndices) -> PyResult<Vec<Obj>> {
 }
 
 fn set_slice(list: &Ref<List>, bounds: SliceIndices, value: &Obj) -> PyResult<()> {
+    if let Some(items) = value.exact::<Tuple>().filter(|items| items.len() == bounds.within(list.len()).1) {
+        let _whole_first = NoPython::begin();
+        bounds.select(list.len()).zip(items.iter()).for_each(|(at, item)| drop(list.replace(at, item.clone())));
+        return Ok(());
+    }
     let source = match value.exact::<List>() {
         Some(source) if !value.is(list.as_obj()) => source.clone(),
         _ if value.is_iterable() => List::new(value.to_vec()?),
@@ -74,15 +79,6 @@ fn remove_at(list: &List, at: usize) -> Option<Obj> {
     item
 }
 
-/// Gives a list items that exist already, and whose number is known.
-#[inline]
-fn fill(list: &List, count: usize, items: impl Iterator<Item = Obj>) -> PyResult<()> {
-    let mut storage = List::storage(count)?;
-    storage.extend(items);
-    drop(list.swap(storage));
-    Ok(())
-}
-
 #[py_methods(List)]
 impl ListMethods {
     fn __new__(class: &Type, _: Args<'_>) -> PyResult<Ref<List>> {
@@ -90,15 +86,14 @@ impl ListMethods {
     }
 
     fn __init__(this: &List, iterable: Option<&Obj>) -> PyResult<()> {
-        drop(this.take());
+        if this.capacity() != 0 {
+            drop(this.take());
+        }
         let Some(iterable) = iterable else { return Ok(()) };
-        let keyed = iterable.exact::<Dict>().or_else(|| Some(&iterable.exact::<DictKeys>()?.dict));
-        match (keyed, iterable.exact::<DictValues>(), iterable.exact::<Str>()) {
-            (Some(dict), ..) => fill(this, dict.len(), dict.entries().map(|(key, _)| key)),
-            (_, Some(view), _) => fill(this, view.dict.len(), view.dict.entries().map(|(_, value)| value)),
-            (.., Some(text)) if let Text::Latin1(bytes) = text.text() => {
-                fill(this, bytes.len(), bytes.iter().map(|&byte| Str::from_char(byte.into()).into()))
-            }
+        let mut position = 0;
+        match (iterable.exact::<DictKeys>(), iterable.exact::<DictValues>()) {
+            (Some(view), _) => this.extend_exactly(view.dict.len(), || view.dict.next_key(&mut position)),
+            (_, Some(view)) => this.extend_exactly(view.dict.len(), || view.dict.next_value(&mut position)),
             _ => this.extend(iterable),
         }
     }

@@ -94,12 +94,11 @@ pub fn repeat_count(count: &Obj) -> PyResult<usize> {
 
 /// The items, `count` times over.
 pub fn repeated(items: &[Obj], count: usize) -> PyResult<Vec<Obj>> {
-    let mut result = List::storage(items.len().checked_mul(count).ok_or_else(memory_error)?)?;
-    match items {
-        [] => {}
-        [only] => result.resize(count, only.clone()),
-        _ => (0..count).for_each(|_| result.extend_from_slice(items)),
+    if let [only] = items {
+        return List::copies(only, count);
     }
+    let mut result = List::storage(items.len().checked_mul(count).ok_or_else(memory_error)?)?;
+    (0..if items.is_empty() { 0 } else { count }).for_each(|_| result.extend(items.iter().cloned()));
     Ok(result)
 }
 
@@ -109,8 +108,8 @@ pub fn push_repr(out: &mut TextBuf, item: &Obj) -> PyResult<()> {
     if let Some(string) = item.exact::<Str>().filter(|string| string.len() < 1 << 16) {
         out.try_reserve(string.len() + 2)?;
         krait_text::push_repr(out, string.text());
-    } else if let Some(natural) = item.small_int().and_then(|small| u64::try_from(small).ok()) {
-        out.try_push_text(Text::Latin1(krait_text::format::small_digits(&mut [0; 64], natural, 10)))?;
+    } else if let Some(integer) = item.small_int() {
+        out.try_push_int(integer)?;
     } else {
         out.try_push_text(item.repr()?.text())?;
     }

@@ -160,6 +160,7 @@ impl ComplexMethods {
             required: 0,
             takes_rest: false,
             takes_keywords: false,
+            position_of: |name| [b"real", b"imag"].iter().position(|known| name == *known),
         };
         // One positional argument is a conversion; the same value given by name is a real part.
         let value = match (SIGNATURE.bind(args)?, args.names()) {

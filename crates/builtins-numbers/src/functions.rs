@@ -4,12 +4,20 @@ use krait_object::prelude::*;
 
 use crate::{float, int};
 
-fn with_prefix(number: &Obj, prefix: &str, radix: u32) -> PyResult<String> {
+#[inline(always)]
+fn with_prefix(number: &Obj, prefix: &str, radix: u32) -> PyResult<Obj> {
     let index = number.to_index()?;
     let value = index.parse::<IntView>()?;
+    if let IntView::Small(small) = value {
+        let (mut digits, mut text) = ([0; 64], [b'-'; 67]);
+        let digits = krait_text::format::small_digits(&mut digits, small.unsigned_abs(), radix);
+        text[1..3].copy_from_slice(prefix.as_bytes());
+        text[3..3 + digits.len()].copy_from_slice(digits);
+        return Ok(Text::Latin1(&text[usize::from(small >= 0)..3 + digits.len()]).into_obj());
+    }
     // The digits are copied twice on their way into a string.
     int::make_room_for(value, 3 * 8usize.div_ceil(radix.ilog2() as usize))?;
-    Ok([if value.is_negative() { "-" } else { "" }, prefix, &int::int_digits(value, radix)?].concat())
+    Ok([if value.is_negative() { "-" } else { "" }, prefix, &int::int_digits(value, radix)?].concat().into_obj())
 }
 
 #[py_functions]
@@ -29,7 +37,7 @@ impl NumberFunctions {
     /// >>> bin(-6)
     /// '-0b110'
     /// ```
-    fn bin(integer: &Obj) -> PyResult<String> {
+    fn bin(integer: &Obj) -> PyResult<Obj> {
         with_prefix(integer, "0b", 2)
     }
 
@@ -39,7 +47,7 @@ impl NumberFunctions {
     /// >>> oct(493)
     /// '0o755'
     /// ```
-    fn oct(integer: &Obj) -> PyResult<String> {
+    fn oct(integer: &Obj) -> PyResult<Obj> {
         with_prefix(integer, "0o", 8)
     }
 
@@ -49,7 +57,7 @@ impl NumberFunctions {
     /// >>> hex(255)
     /// '0xff'
     /// ```
-    fn hex(integer: &Obj) -> PyResult<String> {
+    fn hex(integer: &Obj) -> PyResult<Obj> {
         with_prefix(integer, "0x", 16)
     }
 

@@ -37,9 +37,11 @@ pub fn format_number(
     if spec.is_empty() {
         return Ok(number.str()?.into());
     }
-    let spec = Spec::parse(spec, default_kind, &number.class().name())?;
+    // The class's name takes an allocation, and only an error needs it.
+    let parse = |class: &str| Spec::parse(spec, default_kind, class);
+    let spec = parse("").or_else(|_| parse(&number.class().name()))?;
     let locale = if spec.kind == 'n' { current_locale()? } else { None };
-    let mut out = TextBuf::new();
+    let mut out = TextBuf::with_capacity(64);
     write(&mut out, &spec, locale.as_ref())?;
     Ok(out.into_obj())
 }

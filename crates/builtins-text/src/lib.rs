@@ -11,7 +11,7 @@ mod memory_view;
 mod shared;
 mod string;
 
-pub use binary::{bytes_from, concatenate, hex_digits};
+pub use binary::{bytes_from, hex_digits};
 pub use codecs::{decode, encode, fs_decode, fs_encode};
 pub use formatting::format_into;
 use krait_object::prelude::*;

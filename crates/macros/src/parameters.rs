@@ -115,6 +115,14 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
     }
     signature.insert(slash_at, "/".into());
     let count = names.len();
+    let arms = names.iter().enumerate().skip(positional_only.into()).map(|(index, name)| {
+        let name = proc_macro2::Literal::byte_string(name.as_bytes());
+        quote!(#name => Some(#index),)
+    });
+    let position_of = match usize::from(positional_only) == count {
+        true => quote!(native::no_position),
+        false => quote!(|name| match name { #(#arms)* _ => None }),
+    };
     let names = format!("{function} {}", names.join(" "));
     let class = class.map_or(quote!(None), |class| quote!(Some(<#class as Payload>::static_type)));
     let forgiving = matches!(function, "__new__" | "__init__") && usize::from(positional_only) == count && !keywords;
@@ -122,7 +130,7 @@ pub fn bind(function: &str, class: Option<&TokenStream>, parameters: &mut [&mut 
     let prologue = quote! {
         const SIGNATURE: native::Signature = native::Signature {
             names: #names, class: #class, positional_only: #positional_only, positional: #positional,
-            required: #required, takes_rest: #rest, takes_keywords: #keywords,
+            required: #required, takes_rest: #rest, takes_keywords: #keywords, position_of: #position_of,
         };
         #forgive
         let given = SIGNATURE.bind::<#count>(args)?;

@@ -143,7 +143,7 @@ pub fn concatenate(chunks: &[Ref<Bytes>]) -> PyResult<Ref<Bytes>> {
     if let [only] = chunks {
         return Ok(only.clone());
     }
-    krait_builtins_text::concatenate(b"", chunks.iter().map(|chunk| chunk.as_slice()))
+    Bytes::join(b"", chunks.iter().map(|chunk| chunk.as_slice()))
 }
 
 /// Reads chunks until one is empty. `None` if the very first read would block.

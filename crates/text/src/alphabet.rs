@@ -88,16 +88,15 @@ impl Alphabet {
     }
 
     pub fn recase(self, text: Text<'_>, how: Recase) -> Result<TextBuf, NoMemory> {
-        let mut out = TextBuf::new();
         if let Text::Latin1(bytes) = text
             && (self == Self::Ascii || bytes.is_ascii())
         {
-            out.try_push_text(text)?;
-            let mut bytes = out.into_latin1().unwrap_or_default();
-            recase_ascii(&mut bytes, how);
-            return Ok(TextBuf::from_latin1(bytes));
+            let mut copy = crate::buf::with_room(bytes.len())?;
+            copy.extend_from_slice(bytes);
+            recase_ascii(&mut copy, how);
+            return Ok(TextBuf::from_latin1(copy));
         }
-        out.try_reserve(text.len())?;
+        let mut out = TextBuf::as_wide_as(text, text.len())?;
         let mut in_word = false;
         for (index, c) in text.iter().enumerate() {
             let case = match how {
@@ -119,7 +118,9 @@ impl Alphabet {
             } else if c == 'Σ'.into() && case == Case::Lower && ends_word(text, index) {
                 out.push('ς'.into());
             } else {
-                out.extend(case.expand(c).into_iter().take_while(|&part| part != 0));
+                let [first, rest @ ..] = case.expand(c);
+                out.push(first);
+                rest.into_iter().filter(|&part| part != 0).for_each(|part| out.push(part));
             }
         }
         Ok(out)
@@ -134,7 +135,14 @@ pub fn recase_ascii(bytes: &mut [u8], how: Recase) {
         Recase::Upper => bytes.make_ascii_uppercase(),
         Recase::Swap => bytes.iter_mut().for_each(|byte| *byte ^= u8::from(byte.is_ascii_alphabetic()) << 5),
         Recase::Capitalize => capitalize_ascii(bytes),
-        Recase::Title => bytes.split_mut(|byte| !byte.is_ascii_alphabetic()).for_each(capitalize_ascii),
+        Recase::Title => {
+            let mut in_word = false;
+            for byte in bytes {
+                let is_letter = byte.is_ascii_alphabetic();
+                *byte = *byte & !(u8::from(is_letter) << 5) | u8::from(is_letter & in_word) << 5;
+                in_word = is_letter;
+            }
+        }
     }
 }
 

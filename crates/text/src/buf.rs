@@ -1,13 +1,13 @@
 //! A growable run of code points.
 //!
-//! Invariant: the buffer widens only when a code point needs it, so unless it has been truncated its width is the
-//! least that holds its contents. Only the `try_` methods may be given sizes that a program chooses freely.
+//! Invariant: the buffer widens only when a code point needs it, so unless it has been truncated or was made wide,
+//! its width is the least that holds its contents. Only the `try_` methods may be given sizes that a program chooses freely.
 
 use std::collections::TryReserveError;
 use std::fmt;
 
 use crate::codec::{Codec, Handler, ascii_prefix_len};
-use crate::{MAX_CHAR, Text, Unit, with_units};
+use crate::{MAX_CHAR, Text, Unit, with_units, words};
 
 /// An allocation failed, or its size overflowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,16 @@ impl TextBuf {
     #[inline]
     pub fn with_capacity(capacity: usize) -> Self {
         Self(Storage::Latin1(Vec::with_capacity(capacity)))
+    }
+
+    /// An empty buffer for an edited copy of `text`: as wide as that, with room for `capacity` code points.
+    #[inline]
+    pub fn as_wide_as(text: Text<'_>, capacity: usize) -> Result<Self, NoMemory> {
+        Ok(Self(match text {
+            Text::Latin1(_) => Storage::Latin1(with_room(capacity)?),
+            Text::Ucs2(_) => Storage::Ucs2(with_room(capacity)?),
+            Text::Ucs4(_) => Storage::Ucs4(with_room(capacity)?),
+        }))
     }
 
     /// Takes each byte as a code point.
@@ -140,7 +150,7 @@ impl TextBuf {
 
     #[inline]
     pub fn push_str(&mut self, text: &str) {
-        if text.is_ascii() {
+        if words::is_ascii(text.as_bytes()) {
             self.push_text(Text::Latin1(text.as_bytes()));
         } else {
             self.push_non_ascii(text);
@@ -175,6 +185,12 @@ impl TextBuf {
             return Ok(());
         }
         self.push_wide_text(text)
+    }
+
+    /// Appends an integer in decimal.
+    #[inline]
+    pub fn try_push_int(&mut self, value: i64) -> Result<(), NoMemory> {
+        self.try_push_text(Text::Latin1(crate::format::decimal(&mut [0; 20], value)))
     }
 
     fn push_wide_text(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
@@ -229,9 +245,19 @@ impl TextBuf {
     }
 }
 
-fn converted<U: Unit>(text: Text<'_>, capacity: usize) -> Result<Vec<U>, NoMemory> {
+/// An empty vector. A small one is made directly, which is quicker than growing it from nothing.
+#[inline(always)]
+pub(crate) fn with_room<U>(capacity: usize) -> Result<Vec<U>, NoMemory> {
+    if capacity <= 1024 {
+        return Ok(Vec::with_capacity(capacity));
+    }
     let mut units = Vec::new();
     units.try_reserve_exact(capacity)?;
+    Ok(units)
+}
+
+fn converted<U: Unit>(text: Text<'_>, capacity: usize) -> Result<Vec<U>, NoMemory> {
+    let mut units = with_room(capacity)?;
     extend(&mut units, text);
     Ok(units)
 }

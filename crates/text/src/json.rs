@@ -3,7 +3,7 @@
 //! Invariant: positions are indexes of code points, as Python's errors report them.
 
 use crate::binary::hex;
-use crate::{NoMemory, Text, TextBuf, Unit, join_surrogates, split_surrogates, with_units};
+use crate::{NoMemory, Text, TextBuf, Unit, join_surrogates, split_surrogates, with_units, words};
 
 const QUOTE: u32 = b'"' as u32;
 const BACKSLASH: u32 = b'\\' as u32;
@@ -23,15 +23,10 @@ static IS_PLAIN: [bool; 256] = {
 /// How many bytes at the start stand for themselves, tested eight at a time.
 #[inline]
 pub fn plain_bytes(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
     let mut length = 0;
     while let Some(&block) = bytes[length..].first_chunk() {
         let word = u64::from_le_bytes(block);
-        match below(word, 0x20)
-            | below(word ^ (ONES * u64::from(QUOTE)), 1)
-            | below(word ^ (ONES * u64::from(BACKSLASH)), 1)
-        {
+        match words::below(word, 0x20) | words::equal_to(word, b'"') | words::equal_to(word, b'\\') {
             0 => length += 8,
             found => return length + found.trailing_zeros() as usize / 8,
         }
@@ -54,38 +49,80 @@ fn plain_len(text: Text<'_>, max: u32) -> usize {
 }
 
 /// Appends `text` as a JSON string.
-pub fn push_string(out: &mut TextBuf, mut text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
-    out.try_reserve(text.len() + 2)?;
+#[inline]
+pub fn push_string(out: &mut TextBuf, text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
     if let Text::Latin1(bytes) = text
-        && bytes.len() < 64
-        && bytes.iter().fold(true, |all, &byte| all & IS_PLAIN[usize::from(byte)] & (byte < 0x7F))
+        && words::none_of(bytes, |word| words::needs_escape(word, b'"', b'\\'))
         && let Some(narrow) = out.latin1_mut()
     {
+        narrow.try_reserve(bytes.len() + 2)?;
         narrow.push(b'"');
         narrow.extend_from_slice(bytes);
         narrow.push(b'"');
         return Ok(());
     }
+    match (text, out.latin1_mut()) {
+        (Text::Latin1(units), Some(narrow)) if ascii_only => push_as_ascii(narrow, units),
+        (Text::Ucs2(units), Some(narrow)) if ascii_only => push_as_ascii(narrow, units),
+        (Text::Ucs4(units), Some(narrow)) if ascii_only => push_as_ascii(narrow, units),
+        _ => push_escaped(out, text, ascii_only),
+    }
+}
+
+/// The escape for a code point that needs one, and its length.
+#[inline]
+fn escape_of(c: u32) -> ([u8; 12], usize) {
+    let long = |unit: u32| {
+        let [[a, b], [c, d]] = (unit as u16).to_be_bytes().map(hex::digits);
+        [b'\\', b'u', a, b, c, d]
+    };
+    let short = (c < 0x80).then(|| SHORT_ESCAPES.iter().find(|&&(_, meaning)| c == meaning.into())).flatten();
+    let (first, second, length) = match (short, split_surrogates(c)) {
+        (Some(&(letter, _)), _) => ([b'\\', letter, 0, 0, 0, 0], [0; 6], 2),
+        (None, Some([high, low])) => (long(high), long(low), 12),
+        (None, None) => (long(c), [0; 6], 6),
+    };
+    (std::array::from_fn(|at| if at < 6 { first[at] } else { second[at - 6] }), length)
+}
+
+fn push_as_ascii<U: Unit>(out: &mut Vec<u8>, units: &[U]) -> Result<(), NoMemory> {
+    let is_plain = |c: u32| (0x20..0x7F).contains(&c) & (c != QUOTE) & (c != BACKSLASH);
+    out.try_reserve(units.len() + 2)?;
+    out.push(b'"');
+    for block in units.chunks(16) {
+        out.try_reserve(12 * block.len() + 1)?;
+        if block.iter().fold(true, |all, unit| all & is_plain(unit.code())) {
+            out.extend(block.iter().map(|unit| unit.code() as u8));
+            continue;
+        }
+        for c in block.iter().map(|unit| unit.code()) {
+            if is_plain(c) {
+                out.push(c as u8);
+            } else {
+                let (escape, length) = escape_of(c);
+                out.extend_from_slice(&escape);
+                out.truncate(out.len() - escape.len() + length);
+            }
+        }
+    }
+    out.push(b'"');
+    Ok(())
+}
+
+fn push_escaped(out: &mut TextBuf, mut text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
+    out.try_reserve(text.len() + 2)?;
     out.push(QUOTE);
     loop {
         let len = if ascii_only { plain_len(text, 0x7E) } else { plain_len(text, u32::MAX) };
         out.try_push_text(text.slice(..len))?;
         out.try_reserve(12)?;
         let Some(c) = text.get(len) else { break };
-        match (SHORT_ESCAPES.iter().find(|&&(_, meaning)| c == meaning.into()), split_surrogates(c)) {
-            (Some(&(letter, _)), _) => out.extend([BACKSLASH, letter.into()]),
-            (None, Some(pair)) => pair.into_iter().for_each(|unit| push_unit_escape(out, unit)),
-            (None, None) => push_unit_escape(out, c),
-        }
+        let (escape, length) = escape_of(c);
+        out.push_text(Text::Latin1(&escape[..length]));
         text = text.slice(len + 1..);
     }
     out.push(QUOTE);
     Ok(())
-}
-
-fn push_unit_escape(out: &mut TextBuf, unit: u32) {
-    let [[a, b], [c, d]] = (unit as u16).to_be_bytes().map(hex::digits);
-    out.push_text(Text::Latin1(&[b'\\', b'u', a, b, c, d]));
 }
 
 /// What is wrong with a document, and where.

@@ -17,6 +17,7 @@ pub mod split;
 pub mod unicode;
 mod unit;
 mod view;
+pub mod words;
 
 pub use alphabet::{Alphabet, Recase, is_identifier, recase_ascii};
 pub use buf::{NoMemory, TextBuf};

@@ -2,19 +2,18 @@
 //!
 //! Invariant: evaluating the literal gives back the original value.
 
-use crate::{Text, TextBuf, search, unicode};
+use crate::{Text, TextBuf, search, unicode, words};
 
 /// Python's `repr` of a string.
 pub fn repr(text: Text<'_>) -> TextBuf {
-    let mut out = TextBuf::with_capacity(text.len() + 2);
+    let mut out = TextBuf::as_wide_as(text, text.len() + 2).unwrap_or_default();
     push_repr(&mut out, text);
     out
 }
 
 #[inline]
 pub fn push_repr(out: &mut TextBuf, text: Text<'_>) {
-    let is_plain = |byte: u8| (0x20..0x7F).contains(&byte) & (byte != b'\'') & (byte != b'\\');
-    if matches!(text, Text::Latin1(bytes) if bytes.iter().fold(true, |all, &byte| all & is_plain(byte))) {
+    if matches!(text, Text::Latin1(bytes) if words::none_of(bytes, |word| words::needs_escape(word, b'\'', b'\\'))) {
         out.push(b'\''.into());
         out.push_text(text);
         return out.push(b'\''.into());
@@ -75,7 +74,7 @@ pub fn push_escape(out: &mut TextBuf, c: u32) {
 
 /// `text` with everything beyond ASCII escaped, as `ascii` does to a `repr`.
 pub fn escape_non_ascii(text: Text<'_>) -> TextBuf {
-    let mut out = TextBuf::with_capacity(text.len());
+    let mut out = TextBuf::with_capacity(text.len() + 32);
     for c in text {
         if c < 0x80 { out.push(c) } else { push_escape(&mut out, c) }
     }

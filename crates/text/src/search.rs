@@ -4,7 +4,7 @@
 
 use memchr::memmem;
 
-use crate::{Text, Unit, with_units};
+use crate::{Text, Unit, with_units, words};
 
 /// Below this length, setting up a vectorised search costs more than it saves.
 const SHORT: usize = 64;
@@ -13,7 +13,7 @@ const SHORT: usize = 64;
 #[inline(always)]
 pub fn find_char(text: Text<'_>, c: u32) -> Option<usize> {
     match text {
-        Text::Latin1(units) if units.len() < 16 => units.iter().position(|&unit| c == unit.into()),
+        Text::Latin1(units) if units.len() <= 16 => words::find_among_few(units, c.try_into().ok()?),
         Text::Latin1(units) => memchr::memchr(c.try_into().ok()?, units),
         Text::Ucs2(units) => find_unit(units, c.try_into().ok()?),
         Text::Ucs4(units) => find_unit(units, c),
@@ -43,19 +43,33 @@ fn find_unit<U: Unit>(units: &[U], wanted: U) -> Option<usize> {
 /// The index of the first occurrence of `needle`.
 #[inline]
 pub fn find(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
-    match needle.len() {
-        1 => find_char(text, needle.get(0)?),
-        2..=8
-            if let (Text::Latin1(bytes), Text::Latin1(sought)) = (text, needle)
-                && bytes.len() <= 24 =>
-        {
-            let starts = 0..=bytes.len().checked_sub(sought.len())?;
-            starts
-                .into_iter()
-                .find(|&at| bytes[at] == sought[0] && (1..sought.len()).all(|more| bytes[at + more] == sought[more]))
+    match (text, needle) {
+        _ if needle.len() == 1 => find_char(text, needle.get(0)?),
+        (Text::Latin1(bytes), Text::Latin1(sought @ &[first, .., last])) if bytes.len() <= 32 => {
+            find_in_short(bytes, sought, first, last)
         }
         _ => find_longer(text, needle),
     }
+}
+
+/// Tests eight places at a time for the first and the last byte of the needle.
+#[inline]
+fn find_in_short(bytes: &[u8], needle: &[u8], first: u8, last: u8) -> Option<usize> {
+    let (tails, mut start) = (bytes.get(needle.len() - 1..)?, 0);
+    let is_at = |at: usize| words::same(&bytes[at..at + needle.len()], needle);
+    while let Some((&heads, &ends)) = bytes[start..].first_chunk().zip(tails[start..].first_chunk()) {
+        let mut hits =
+            words::equal_to(u64::from_le_bytes(heads), first) & words::equal_to(u64::from_le_bytes(ends), last);
+        while hits != 0 {
+            let at = start + hits.trailing_zeros() as usize / 8;
+            if is_at(at) {
+                return Some(at);
+            }
+            hits &= hits - 1;
+        }
+        start += 8;
+    }
+    (start..tails.len()).find(|&at| tails[at] == last && bytes[at] == first && is_at(at))
 }
 
 /// Tries the places where the first and the last code point of a needle match. Fails with where to go on if too many do.
@@ -193,6 +207,13 @@ pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
         (_, _, None) => text.len() + 1,
         (Text::Latin1(units), 1, Some(c @ ..=0xFF)) if units.len() >= 32 => memchr::memchr_iter(c as u8, units).count(),
         (_, 1, Some(c)) => with_units!(text, units => units.iter().filter(|unit| unit.code() == c).count()),
+        (_, length, _) if text.len() <= SHORT => {
+            let (mut start, mut count) = (0, 0);
+            while let Some(offset) = find(text.slice(start..), needle) {
+                (start, count) = (start + offset + length, count + 1);
+            }
+            count
+        }
         _ => find_all(text, needle).count(),
     }
 }
@@ -201,10 +222,8 @@ pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
 pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
     match (text, prefix) {
         _ if prefix.len() > text.len() => false,
-        // A call to compare memory costs more than a short loop.
-        (Text::Latin1(text), Text::Latin1(prefix)) if prefix.len() <= 8 => {
-            (0..prefix.len()).all(|at| prefix[at] == text[at])
-        }
+        (Text::Latin1(&[first, ..]), Text::Latin1(&[wanted, ..])) if first != wanted => false,
+        (Text::Latin1(text), Text::Latin1(prefix)) => words::same(&text[..prefix.len()], prefix),
         _ => text.slice(..prefix.len()) == prefix,
     }
 }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::ops::{Bound, RangeBounds};
 
-use crate::{MAX_CHAR, Unit};
+use crate::{MAX_CHAR, Unit, words};
 
 /// A view of code points, each in a unit of the same width.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn max_char(self) -> u32 {
         let bits = match self {
-            Text::Latin1(units) => return if units.is_ascii() { 0x7F } else { 0xFF },
+            Text::Latin1(units) => return if words::is_ascii(units) { 0x7F } else { 0xFF },
             Text::Ucs2(units) => union_of_bits(units),
             Text::Ucs4(units) => union_of_bits(units),
         };
@@ -112,7 +112,7 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn as_ascii(self) -> Option<&'a str> {
         match self {
-            Text::Latin1(units) if units.is_ascii() => str::from_utf8(units).ok(),
+            Text::Latin1(units) if words::is_ascii(units) => str::from_utf8(units).ok(),
             _ => None,
         }
     }
@@ -146,7 +146,7 @@ impl PartialEq for Text<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
-            (Text::Latin1(a), Text::Latin1(b)) => a == b,
+            (Text::Latin1(a), Text::Latin1(b)) => words::same(a, b),
             (Text::Ucs2(a), Text::Ucs2(b)) => a == b,
             (Text::Ucs4(a), Text::Ucs4(b)) => a == b,
             (a, b) => a.len() == b.len() && a.iter().eq(b.iter()),
@@ -160,6 +160,7 @@ impl Ord for Text<'_> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (*self, *other) {
+            (Text::Latin1([a, ..]), Text::Latin1([b, ..])) if a != b => a.cmp(b),
             (Text::Latin1(a), Text::Latin1(b)) => a.cmp(b),
             (Text::Ucs2(a), Text::Ucs2(b)) => a.cmp(b),
             (Text::Ucs4(a), Text::Ucs4(b)) => a.cmp(b),

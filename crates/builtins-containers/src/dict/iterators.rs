@@ -17,6 +17,16 @@ struct Cursor {
     remaining: Cell<usize>,
 }
 
+#[cold]
+fn changed(message: &str) -> Exc {
+    exc::RuntimeError.with(message)
+}
+
+#[inline(always)]
+fn next_item(dict: &Dict, position: &mut usize) -> Option<Obj> {
+    Some(dict.next_entry(position)?.into_obj())
+}
+
 impl Cursor {
     #[inline]
     fn new(dict: &Ref<Dict>, backwards: bool) -> Self {
@@ -28,53 +38,59 @@ impl Cursor {
         }
     }
 
+    /// `pick` gives the wanted part of the first entry from a position on, and moves the position past it.
     #[inline(always)]
-    fn next(&self, backwards: bool) -> PyResult<Option<(Obj, Obj)>> {
+    fn next(&self, backwards: bool, pick: impl Fn(&Dict, &mut usize) -> Option<Obj>) -> PyResult<Option<Obj>> {
         let Some(dict) = self.dict.get() else { return Ok(None) };
         if dict.len() != self.expected_length.get() {
             self.expected_length.set(usize::MAX);
-            return Err(error!(RuntimeError, "dictionary changed size during iteration"));
+            return Err(changed("dictionary changed size during iteration"));
         }
         let mut position = self.position.get();
-        let entry = match backwards {
+        let item = match backwards {
             true if position > dict.positions() => None,
-            true => (0..position).rev().inspect(|&at| position = at).find_map(|at| dict.entry_at(at)),
-            false => dict.next_entry(&mut position),
+            true => (0..position)
+                .rev()
+                .inspect(|&at| position = at)
+                .find(|&at| dict.entry_at(at).is_some())
+                .and_then(|mut at| pick(&dict, &mut at)),
+            false => pick(&dict, &mut position),
         };
         self.position.set(position);
-        if entry.is_some() && self.remaining.get() > 0 {
+        if item.is_some() && self.remaining.get() > 0 {
             self.remaining.set(self.remaining.get() - 1);
-            return Ok(entry);
+            return Ok(item);
         }
         self.dict.take();
-        entry.map_or(Ok(None), |_| Err(error!(RuntimeError, "dictionary keys changed during iteration")))
+        item.map_or(Ok(None), |_| Err(changed("dictionary keys changed during iteration")))
     }
 
     fn length_hint(&self) -> usize {
         self.dict.get().filter(|dict| dict.len() == self.expected_length.get()).map_or(0, |_| self.remaining.get())
     }
 
-    fn reduce(&self, backwards: bool, select: fn((Obj, Obj)) -> Obj) -> PyResult<Obj> {
+    fn reduce(&self, backwards: bool, pick: fn(&Dict, &mut usize) -> Option<Obj>) -> PyResult<Obj> {
         let copy = Self {
             dict: Field::new(self.dict.get()),
             position: self.position.clone(),
             expected_length: self.expected_length.clone(),
             remaining: self.remaining.clone(),
         };
-        let rest = std::iter::from_fn(|| copy.next(backwards).transpose()).map(|entry| entry.map(select));
+        let rest = std::iter::from_fn(|| copy.next(backwards, pick).transpose());
         let rest = rest.collect::<PyResult<Vec<_>>>()?;
         Ok((builtin_iter()?, (rest,)).into_obj())
     }
 }
 
 macro_rules! dict_iterators {
-    ($($iterator:ident $name:tt, backwards: $backwards:literal, $select:expr;)*) => {$(
+    ($($iterator:ident $name:tt, backwards: $backwards:literal, $pick:expr;)*) => {$(
         #[py_class($name, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             cursor: Cursor,
         }
 
         impl $iterator {
+            #[inline]
             pub fn new(dict: &Ref<Dict>) -> Ref<Self> {
                 Ref::new(Self { cursor: Cursor::new(dict, $backwards) })
             }
@@ -87,7 +103,7 @@ macro_rules! dict_iterators {
             }
 
             fn __next__(&self) -> PyResult<Option<Obj>> {
-                Ok(self.cursor.next($backwards)?.map($select))
+                self.cursor.next($backwards, $pick)
             }
 
             fn __length_hint__(&self) -> usize {
@@ -95,17 +111,17 @@ macro_rules! dict_iterators {
             }
 
             fn __reduce__(&self) -> PyResult<Obj> {
-                self.cursor.reduce($backwards, $select)
+                self.cursor.reduce($backwards, $pick)
             }
         }
     )*};
 }
 
 dict_iterators! {
-    KeyIterator "dict_keyiterator", backwards: false, |(key, _)| key;
-    ValueIterator "dict_valueiterator", backwards: false, |(_, value)| value;
-    ItemIterator "dict_itemiterator", backwards: false, IntoObj::into_obj;
-    ReverseKeyIterator "dict_reversekeyiterator", backwards: true, |(key, _)| key;
-    ReverseValueIterator "dict_reversevalueiterator", backwards: true, |(_, value)| value;
-    ReverseItemIterator "dict_reverseitemiterator", backwards: true, IntoObj::into_obj;
+    KeyIterator "dict_keyiterator", backwards: false, Dict::next_key;
+    ValueIterator "dict_valueiterator", backwards: false, Dict::next_value;
+    ItemIterator "dict_itemiterator", backwards: false, next_item;
+    ReverseKeyIterator "dict_reversekeyiterator", backwards: true, Dict::next_key;
+    ReverseValueIterator "dict_reversevalueiterator", backwards: true, Dict::next_value;
+    ReverseItemIterator "dict_reverseitemiterator", backwards: true, next_item;
 }

@@ -21,6 +21,10 @@ pub fn update_dict(dict: &Dict, source: &Obj) -> PyResult<()> {
     }
     for (at, element) in source.iterate()?.enumerate() {
         let element = element?;
+        if let Some([key, value]) = element.exact::<Tuple>().map(|pair| pair.as_slice()) {
+            dict.set(key.clone(), value.clone())?;
+            continue;
+        }
         let pair = if element.is_iterable() { element.to_tuple() } else { Err(type_error!("object is not iterable")) };
         let pair = pair.map_err(|error| match error.matches(&exc::TypeError) {
             true => error.with_note(&format!("Cannot convert dictionary update sequence element #{at} to a sequence")),
@@ -39,7 +43,7 @@ fn are_equal(dict: &Dict, other: &Dict) -> PyResult<bool> {
     if dict.len() != other.len() {
         return Ok(false);
     }
-    let mut position = 0;
+    let mut position = dict.shared_prefix(other);
     while let Some((key, value)) = dict.next_entry(&mut position) {
         let counterpart = other.get_hashed(&key, dict.hash_at(position - 1).unwrap_or_default())?;
         if !counterpart.map_or(Ok(false), |counterpart| value.equals(&counterpart))? {

@@ -6,7 +6,7 @@ use krait_numeric::int::big::has_more_digits_than;
 use krait_numeric::int::parse::{ParseError, parse, parse_short_decimal};
 use krait_numeric::ops::UnsignedAbs;
 use krait_object::prelude::*;
-use krait_text::format::small_digits;
+use krait_text::format::{decimal, small_digits};
 
 use crate::float::truncate;
 use crate::text::literal_text;
@@ -29,6 +29,10 @@ pub fn int_digits(value: IntView<'_>, radix: u32) -> PyResult<String> {
         IntView::Small(value) => {
             Ok(String::from_utf8_lossy(small_digits(&mut [0; 64], value.unsigned_abs(), radix)).into())
         }
+        IntView::Big(value) if radix == 16 => Ok(hex_digits(value.as_sign_words().1)),
+        IntView::Big(value) if let (10, &[low, high]) = (radix, value.as_sign_words().1) => {
+            Ok((u128::from(high) << 64 | u128::from(low)).to_string())
+        }
         IntView::Big(value) if radix == 10 && limit != 0 && has_more_digits_than(value, limit) => {
             Err(over_the_limit(""))
         }
@@ -36,11 +40,19 @@ pub fn int_digits(value: IntView<'_>, radix: u32) -> PyResult<String> {
     }
 }
 
+/// The digits of a magnitude that is not zero, given its words from the lowest.
+fn hex_digits(words: &[u64]) -> String {
+    let mut digits = vec![0; 16 * words.len()];
+    for (places, word) in digits.as_chunks_mut::<16>().0.iter_mut().zip(words.iter().rev()) {
+        *places = std::array::from_fn(|at| b"0123456789abcdef"[(word >> (60 - 4 * at) & 15) as usize]);
+    }
+    digits.drain(..words.last().map_or(0, |top| top.leading_zeros() as usize / 4));
+    String::from_utf8(digits).unwrap_or_default()
+}
+
 pub fn repr(value: IntView<'_>) -> PyResult<Obj> {
     match value {
-        IntView::Small(value) if value >= 0 => {
-            Ok(Text::Latin1(small_digits(&mut [0; 64], value as u64, 10)).into_obj())
-        }
+        IntView::Small(value) => Ok(Text::Latin1(decimal(&mut [0; 20], value)).into_obj()),
         _ if value.is_negative() => Ok(["-", &int_digits(value, 10)?].concat().into_obj()),
         _ => int_digits(value, 10).map(IntoObj::into_obj),
     }

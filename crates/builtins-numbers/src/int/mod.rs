@@ -70,6 +70,7 @@ impl IntMethods {
     fn __richcmp__(this: IntView<'_>, other: &Obj, op: CompareOp) -> Obj {
         match (this, other.int_view()) {
             (IntView::Small(a), Some(IntView::Small(b))) => Obj::bool(op.apply(a, b)),
+            (IntView::Big(a), Some(IntView::Big(b))) => Obj::bool(op.holds(a.cmp(b))),
             (_, Some(other)) => Obj::bool(op.apply(this.to_big(), other.to_big())),
             (_, None) => not_implemented(),
         }
@@ -176,7 +177,10 @@ impl IntMethods {
     /// (8, 9)
     /// ```
     fn bit_length(this: IntView<'_>) -> usize {
-        big::bit_length(&this.to_big())
+        match this {
+            IntView::Small(value) => (u64::BITS - value.unsigned_abs().leading_zeros()) as usize,
+            IntView::Big(value) => big::bit_length(value),
+        }
     }
 
     /// How many binary digits of the absolute value are ones.
@@ -186,7 +190,10 @@ impl IntMethods {
     /// 3
     /// ```
     fn bit_count(this: IntView<'_>) -> usize {
-        big::bit_count(&this.to_big())
+        match this {
+            IntView::Small(value) => value.unsigned_abs().count_ones() as usize,
+            IntView::Big(value) => big::bit_count(value),
+        }
     }
 
     /// The pair (self, 1).
@@ -213,6 +220,16 @@ impl IntMethods {
     ) -> PyResult<Ref<Bytes>> {
         let order = byte_order(byteorder)?;
         let length = usize::try_from(length).map_err(|_| value_error!("length argument must be non-negative"))?;
+        if let (IntView::Small(value), 1..=16) = (this, length) {
+            let (value, unused) = (i128::from(value), 128 - 8 * length as u32);
+            let fits =
+                if signed { value << unused >> unused == value } else { value >= 0 && value.leading_zeros() >= unused };
+            match order {
+                ByteOrder::Little if fits => return Ok(Bytes::new(&value.to_le_bytes()[..length])),
+                ByteOrder::Big if fits => return Ok(Bytes::new(&value.to_be_bytes()[16 - length..])),
+                _ => {}
+            }
+        }
         Bytes::new_of(Bytes::class(), &bytes::to_bytes(&this.to_big(), length, order, signed)?)
     }
 

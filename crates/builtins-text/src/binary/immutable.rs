@@ -3,7 +3,7 @@
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, MemoryView};
 
-use super::{addend, compare, repeat_prefix, source, warn_if_asked};
+use super::{addend, compare, source, warn_if_asked};
 use crate::iterators::BytesIterator;
 use crate::shared::{self, CStr, Subscript, part};
 
@@ -69,12 +69,7 @@ impl BytesSlots {
             _ if right.is_empty() => return Self::__bytes__(this),
             _ => {}
         }
-        let sum = Bytes::build(this.len() + right.len(), |bytes| {
-            let (head, tail) = bytes.split_at_mut(this.len());
-            head.copy_from_slice(this);
-            tail.copy_from_slice(&right);
-        });
-        Ok(sum?.into())
+        Ok(Bytes::join(&[], [&this[..], &right[..]].into_iter())?.into())
     }
 
     fn __repeat__(this: &Ref<Bytes>, count: &Obj) -> PyResult<Obj> {
@@ -82,11 +77,7 @@ impl BytesSlots {
             this.len().checked_mul(shared::repeat_count(count)?).filter(|&length| length < isize::MAX as usize - 32);
         match length.ok_or_else(|| error!(OverflowError, "repeated bytes are too long"))? {
             length if length <= this.len() => part(this, 0..length),
-            length => Ok(Bytes::build(length, |bytes| {
-                bytes[..this.len()].copy_from_slice(this);
-                repeat_prefix(bytes, this.len());
-            })?
-            .into()),
+            length => Ok(Bytes::repeat(this, length / this.len())?.into()),
         }
     }
 

@@ -9,7 +9,11 @@ use super::{Byte, hex_digits};
 use crate::codecs;
 use crate::shared::{self, CStr, Stringlike, View, edited, latin1};
 
+#[inline]
 fn contains(text: Text<'_>, item: &Obj) -> PyResult<bool> {
+    if let Some(byte @ 0..=0xFF) = item.small_int() {
+        return Ok(search::find_char(text, byte as u32).is_some());
+    }
     Ok(match item.has_index().then(|| item.to_index()) {
         Some(Ok(index)) => search::find_char(text, index.parse::<Byte>()?.0.into()),
         _ => search::find(text, Buffer::of(item)?.view()),
@@ -35,7 +39,7 @@ fn from_hex(digits: &Obj) -> PyResult<Vec<u8>> {
 fn join(separator: &[u8], iterable: &Obj) -> PyResult<Ref<Bytes>> {
     let of_exact = |items: &mut Vec<Obj>| {
         let pieces = items.iter().filter_map(|item| Some(item.exact::<Bytes>()?.as_slice()));
-        (items.len() > 1 && pieces.clone().count() == items.len()).then(|| concatenate(separator, pieces))
+        (items.len() > 1 && pieces.clone().count() == items.len()).then(|| Bytes::join(separator, pieces))
     };
     if let Some(joined) = iterable.exact::<List>().and_then(|list| list.edit(of_exact)) {
         return joined;
@@ -52,22 +56,8 @@ fn join(separator: &[u8], iterable: &Obj) -> PyResult<Ref<Bytes>> {
     }
     match &items[..] {
         [only] if let Some(only) = only.exact::<Bytes>() => Ok(only.clone()),
-        _ => concatenate(separator, pieces.iter().map(|piece| &**piece)),
+        _ => Bytes::join(separator, pieces.iter().map(|piece| &**piece)),
     }
-}
-
-/// The pieces, with the separator between them.
-pub fn concatenate<'a>(separator: &[u8], pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Bytes>> {
-    let length = pieces.clone().fold(0_usize, |length, piece| length.saturating_add(separator.len() + piece.len()));
-    Bytes::build(length.saturating_sub(separator.len()), |mut rest| {
-        let mut append = |part: &[u8]| rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(part);
-        for (index, piece) in pieces.enumerate() {
-            if index > 0 && !separator.is_empty() {
-                append(separator);
-            }
-            append(piece);
-        }
-    })
 }
 
 fn make_table(from: &[u8], to: &[u8]) -> PyResult<Ref<Bytes>> {

@@ -11,7 +11,7 @@ use krait_object::native::Parameter;
 use krait_object::prelude::*;
 use krait_object::types::{Buffer, ByteArray};
 use krait_text::binary::hex;
-pub use methods::{ByteArrayMethods, BytesMethods, concatenate};
+pub use methods::{ByteArrayMethods, BytesMethods};
 pub use source::{bytes_from, call_bytes_method};
 
 /// An integer argument from 0 to 255.
@@ -54,7 +54,11 @@ fn warn_if_asked(message: &str) -> PyResult<()> {
 }
 
 fn compare(left: &[u8], right: &[u8], op: CompareOp) -> Obj {
-    Obj::bool(if op.is_equality() { (left == right) == (op == CompareOp::Eq) } else { op.holds(left.cmp(right)) })
+    Obj::bool(if op.is_equality() {
+        krait_text::words::same(left, right) == (op == CompareOp::Eq)
+    } else {
+        op.holds(left.cmp(right))
+    })
 }
 
 /// The right operand of `+`.

@@ -73,7 +73,10 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> PyResult<Ref<Str>> 
 #[inline]
 pub fn decode_with(codec: Codec, bytes: &[u8], errors: &str, is_final: bool) -> PyResult<(Ref<Str>, usize)> {
     ensure_room(bytes.len())?;
-    if codec == Codec::Latin1 || (codec.extends_ascii() && bytes.is_ascii()) {
+    if let Some(ascii) = codec.extends_ascii().then(|| Str::from_ascii(bytes)).flatten() {
+        return Ok((ascii, bytes.len()));
+    }
+    if codec == Codec::Latin1 {
         return Ok((Str::from_text(Text::Latin1(bytes)), bytes.len()));
     }
     let marked = codec.read_byte_order_mark(bytes);
@@ -88,13 +91,19 @@ pub fn decode_with(codec: Codec, bytes: &[u8], errors: &str, is_final: bool) -> 
 /// `os.fsencode`: UTF-8, with `surrogateescape`.
 pub fn fs_encode(string: &Ref<Str>) -> PyResult<Vec<u8>> {
     let mut out = Vec::new();
+    if let Some(ascii) = string.as_ascii() {
+        // Most callers add a final zero.
+        out.try_reserve_exact(ascii.len() + 1)?;
+        out.extend_from_slice(ascii.as_bytes());
+        return Ok(out);
+    }
     encode_into(Codec::Utf8, string, "surrogateescape", &mut out).map(|()| out)
 }
 
 /// `os.fsdecode`: UTF-8, with `surrogateescape`.
 pub fn fs_decode(bytes: &[u8]) -> Ref<Str> {
-    if bytes.is_ascii() {
-        return Str::from_text(Text::Latin1(bytes));
+    if let Some(ascii) = Str::from_ascii(bytes) {
+        return ascii;
     }
     let mut out = TextBuf::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {

@@ -5,7 +5,7 @@ mod string_module;
 mod template;
 
 use krait_object::prelude::*;
-use krait_text::format::{FloatRepr, Spec, format_float, format_small_int, format_str, small_digits};
+use krait_text::format::{FloatRepr, Spec, format_float, format_small_int, format_str};
 pub use percent::percent;
 pub use string_module::MODULE;
 pub use template::{Values, fill_template};
@@ -15,10 +15,7 @@ pub use template::{Values, fill_template};
 fn push_str_of(out: &mut TextBuf, value: &Obj) -> PyResult<()> {
     match (value.exact::<Str>(), value.small_int(), value.exact_float()) {
         (Some(string), ..) => out.try_push_text(string.text())?,
-        (_, Some(integer), _) => {
-            out.extend((integer < 0).then_some(b'-'.into()));
-            out.push_text(Text::Latin1(small_digits(&mut [0; 64], integer.unsigned_abs(), 10)));
-        }
+        (_, Some(integer), _) => out.try_push_int(integer)?,
         (.., Some(float)) => out.push_str(FloatRepr::new(float).as_str()),
         _ => out.try_push_text(value.str()?.text())?,
     }

@@ -6,7 +6,7 @@ use krait_object::prelude::*;
 use krait_object::types::{Buffer, ByteArray};
 use krait_text::edit::{self, Justify};
 use krait_text::split::Ends;
-use krait_text::{Recase, search, unicode};
+use krait_text::{Alphabet, Recase, search, unicode};
 
 use super::operations::*;
 use super::{Stringlike, View, edited, part};
@@ -207,6 +207,12 @@ macro_rules! shared_methods {
 
             fn __mod__(this: &Ref<$class>, values: &Obj) -> PyResult<Obj> {
                 let contents = this.contents();
+                if $class::ALPHABET == Alphabet::Unicode
+                    && matches!(contents.view(), Text::Latin1(b"%s"))
+                    && values.exact::<Str>().is_some()
+                {
+                    return Ok(values.clone());
+                }
                 let formatted = crate::formatting::percent(contents.view(), values, $class::ALPHABET)?;
                 edited(this, Some(formatted).filter(|formatted| formatted.as_text() != contents.view()))
             }

@@ -69,6 +69,20 @@ pub trait Stringlike: Payload {
     fn part(&self, range: Range<usize>) -> PyResult<Obj> {
         Self::make(self.contents().view().slice(range))
     }
+
+    /// An exact instance with this one's text, padded as [`krait_text::edit::padding`] says.
+    fn padded(&self, fill: u32, [kept, left, right]: [usize; 3]) -> PyResult<Obj> {
+        let contents = self.contents();
+        let (head, tail) = latin1(contents.view()).split_at(kept);
+        let padded = Bytes::build(kept + left + tail.len() + right, |bytes| {
+            bytes[..kept].copy_from_slice(head);
+            bytes[kept..kept + left].fill(fill as u8);
+            let (middle, end) = bytes[kept + left..].split_at_mut(tail.len());
+            middle.copy_from_slice(tail);
+            end.fill(fill as u8);
+        })?;
+        if Self::IS_MUTABLE { Self::make(Text::Latin1(&padded)) } else { Ok(padded.into()) }
+    }
 }
 
 impl Stringlike for Str {
@@ -91,6 +105,10 @@ impl Stringlike for Str {
             ensure_room(size_of_text(self.text().slice(range.clone())))?;
         }
         Ok(self.slice(range).into())
+    }
+
+    fn padded(&self, fill: u32, padding: [usize; 3]) -> PyResult<Obj> {
+        Str::padded(self, fill, padding).map(Obj::from)
     }
 }
 
@@ -182,7 +200,16 @@ pub fn slice<T: Stringlike>(this: &Ref<T>, indices: SliceIndices) -> PyResult<Ob
         (indices, count) if indices.step == 1 => part(this, indices.start as usize..indices.start as usize + count),
         _ => krait_text::with_units!(text, units => {
             ensure_room(size_of_val(units) / indices.step.unsigned_abs())?;
-            let selected: Vec<_> = indices.select(units.len()).map(|index| units[index]).collect();
+            let selected: Vec<_> = match indices.within(units.len()) {
+                (_, 0) => Vec::new(),
+                (SliceIndices { start, step: -1, .. }, count) => {
+                    units[start as usize + 1 - count..=start as usize].iter().rev().copied().collect()
+                }
+                (SliceIndices { start, step: step @ 1.., .. }, count) => {
+                    units[start as usize..].iter().step_by(step as usize).take(count).copied().collect()
+                }
+                _ => indices.select(units.len()).map(|index| units[index]).collect(),
+            };
             T::make(krait_text::Unit::text(&selected))
         }),
     }

@@ -8,7 +8,7 @@ use krait_object::prelude::*;
 use krait_object::types::{Buffer, Slice};
 use krait_text::edit::{self, Justify};
 use krait_text::split::{self, Ends};
-use krait_text::{Alphabet, Recase, search, with_units};
+use krait_text::{Alphabet, Recase, search, with_units, words};
 
 use super::{Stringlike, View, edited, part};
 use crate::binary::{Byte, byte_string};
@@ -122,11 +122,14 @@ fn bad_affix(alphabet: Alphabet, error: Exc, affix: &Obj, method: &str, in_tuple
 
 #[inline]
 pub fn list_of<T: Stringlike>(this: &Ref<T>, pieces: impl Iterator<Item = Range<usize>>) -> PyResult<Vec<Obj>> {
-    let (mut items, length) = (Vec::new(), this.contents().view().len());
-    items.reserve_exact((length / 4 + 2).min(16));
+    let length = this.contents().view().len();
+    let mut items = List::storage((length / 4 + 2).min(16))?;
     for piece in pieces {
-        items.try_reserve(1)?;
-        items.push(if piece.len() == length { part(this, piece) } else { this.part(piece) }?);
+        let item = if piece.len() == length { part(this, piece) } else { this.part(piece) }?;
+        if items.len() == items.capacity() {
+            items.try_reserve(1)?;
+        }
+        items.push(item);
     }
     Ok(items)
 }
@@ -220,8 +223,10 @@ pub fn pad<T: Stringlike>(
     let default = if justify == Justify::Number { b'0' } else { b' ' };
     let fill = fill.map_or(Ok(default.into()), |fill| fill_char(T::ALPHABET, fill, method))?;
     let contents = this.contents();
-    let width = usize::try_from(width).ok().filter(|&width| width > contents.view().len());
-    edited(this, width.map(|width| edit::pad(contents.view(), width, fill, justify)).transpose()?)
+    match usize::try_from(width).ok().filter(|&width| width > contents.view().len()) {
+        Some(width) => T::padded(this, fill, edit::padding(contents.view(), width, justify)),
+        None => edited(this, None),
+    }
 }
 
 #[inline]
@@ -231,7 +236,7 @@ pub fn recase<T: Stringlike>(this: &T, how: Recase) -> PyResult<Obj> {
     let mut buffer = [0; 64];
     match contents.view() {
         Text::Latin1(bytes)
-            if bytes.is_ascii()
+            if words::is_ascii(bytes)
                 && let Some(buffer) = buffer.get_mut(..bytes.len()) =>
         {
             buffer.copy_from_slice(bytes);

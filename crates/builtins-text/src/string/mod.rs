@@ -112,7 +112,7 @@ impl Slots {
         }
         let parse = |class: &str| Spec::parse(format_spec, 's', class);
         let spec = parse("str").or_else(|_| parse(&this.as_obj().class().name()))?;
-        let mut out = TextBuf::new();
+        let mut out = TextBuf::with_capacity(64);
         format_str(&mut out, this.text(), &spec)?;
         let unchanged =
             out.len() == this.len() && this.as_obj().exact::<Str>().is_some() && out.as_text() == this.text();

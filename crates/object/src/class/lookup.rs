@@ -56,6 +56,13 @@ impl Type {
     #[inline(never)]
     fn lookup_and_cache(&self, name: &Ref<Str>) -> Option<Obj> {
         let mro = self.mro.get()?;
+        // For a name that the program has computed, one search among the interned strings beats one in each class.
+        if !name.is_interned()
+            && mro.len() > 2
+            && let Some(twin) = name.as_obj().exact::<Str>().and_then(|name| name.interned_twin())
+        {
+            return self.lookup(&twin);
+        }
         let found = mro.iter().filter_map(Obj::cast::<Self>).find_map(|class| class.dict().get_name(name));
         if name.is_interned() && self.ensure_version() != 0 {
             let entry = self.cache_entry(name);

@@ -92,6 +92,25 @@ pub fn trace_object(object: &Obj, visit: &mut Visitor<'_>) {
     unsafe { (class.state().payload.trace)(header, visit) };
 }
 
+/// Like [`trace_object`], with no call for each item of a list or a tuple.
+///
+/// # Safety
+/// `visit` must not change the object.
+#[inline(always)]
+unsafe fn each_child(object: &Obj, mut visit: impl FnMut(&Obj)) {
+    let items = match (object.exact::<List>(), object.exact::<Tuple>()) {
+        // SAFETY: the caller's promise.
+        (Some(list), _) => unsafe { list.peek() },
+        (_, Some(tuple)) => tuple.as_slice(),
+        _ => return trace_object(object, &mut visit),
+    };
+    for item in items {
+        if item.word().is_pointer() {
+            visit(item);
+        }
+    }
+}
+
 fn clear_object(object: &Obj) {
     object.members().iter().for_each(|member| member.set(None));
     if let Some(attributes) = Attributes::of_object(object) {
@@ -129,10 +148,7 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
     // SAFETY: tracing allocates and frees no objects, and the table has no holes from `start` on.
     unsafe {
         let candidates: &[Obj] = std::slice::from_raw_parts(objects().as_ptr().add(start).cast(), length - start);
-        let candidate = |object: &Obj| {
-            let mark = mark_of(object)?;
-            (start..length).contains(&(mark.position.get() as usize)).then(|| &*std::ptr::from_ref(&mark.bits))
-        };
+        let is_candidate = move |position: u32| (position as usize).wrapping_sub(start) < length - start;
         let own_bits = |object: &Obj| &mark(object.word().pointer()).bits;
         for object in candidates {
             // A count too large for the mark saturates far above any number of references found.
@@ -141,10 +157,12 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
         }
         for object in candidates {
             let mut may_be_in_cycle = object.exact::<Tuple>().is_none();
-            trace_object(object, &mut |child| {
-                may_be_in_cycle = may_be_in_cycle || tracking::is_tracked(child);
-                if let Some(bits) = candidate(child) {
-                    bits.set(bits.get().wrapping_sub(ONE));
+            each_child(object, |child| {
+                if let Some(mark) = mark_of(child) {
+                    may_be_in_cycle |= mark.position.get() != UNTRACKED;
+                    if is_candidate(mark.position.get()) {
+                        mark.bits.set(mark.bits.get().wrapping_sub(ONE));
+                    }
                 }
             });
             if !may_be_in_cycle && held == 0 {
@@ -160,11 +178,14 @@ fn find_unreachable(start: usize, held: u32) -> Vec<Obj> {
             }
             pending.push(object.word());
             while let Some(live) = pending.pop() {
-                trace_object(Obj::borrow_word(&live), &mut |child| {
-                    if let Some(bits) = candidate(child).filter(|bits| bits.get() < ONE) {
-                        bits.set(bits.get() | ONE);
+                each_child(Obj::borrow_word(&live), |child| {
+                    if let Some(mark) = mark_of(child)
+                        && mark.bits.get() < ONE
+                        && is_candidate(mark.position.get())
+                    {
+                        mark.bits.set(mark.bits.get() | ONE);
                         // Later objects are traced when the scan reaches them.
-                        if (mark(child.word().pointer()).position.get() as usize) < position {
+                        if (mark.position.get() as usize) < position {
                             pending.push(child.word());
                         }
                     }

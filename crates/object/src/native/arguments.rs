@@ -71,7 +71,7 @@ impl<'a> Args<'a> {
         Keywords {
             names: self.names.map_or(&[], Tuple::as_slice),
             values: &self.values[self.values().len()..],
-            taken: "",
+            taken: None,
         }
     }
 
@@ -93,15 +93,15 @@ impl<'a> Args<'a> {
 pub struct Keywords<'a> {
     names: &'a [Obj],
     values: &'a [Obj],
-    /// The names of the parameters, separated by spaces.
-    pub(super) taken: &'static str,
+    /// Knows the names of the parameters.
+    pub(super) taken: Option<super::signature::PositionOf>,
 }
 
 impl<'a> Keywords<'a> {
     pub fn iter(self) -> impl Iterator<Item = (&'a Ref<Str>, &'a Obj)> {
         let pairs = self.names.iter().zip(self.values).filter_map(|(name, value)| Some((name.cast::<Str>()?, value)));
         pairs.filter(move |(name, _)| {
-            self.taken.is_empty() || super::signature::position_among(self.taken, 0, name).is_none()
+            self.taken.and_then(|position_of| position_of(name.as_ascii()?.as_bytes())).is_none()
         })
     }
 
@@ -112,6 +112,7 @@ impl<'a> Keywords<'a> {
 
     pub fn to_dict(self) -> PyResult<Ref<Dict>> {
         let dict = Dict::new();
+        dict.reserve(self.names.len())?;
         self.iter().try_for_each(|(name, value)| dict.set(name.to_obj(), value.clone()))?;
         Ok(dict)
     }

@@ -8,7 +8,7 @@ mod signature;
 pub use arguments::{Args, Keywords};
 pub use from_arg::FromArg;
 pub use into_obj::{IntoObj, IntoResult, Outcome};
-pub use signature::{Parameter, Signature, not_deleted, present, strict_bool};
+pub use signature::{Parameter, Signature, no_position, not_deleted, present, strict_bool};
 
 use crate::class::{Slot, SlotFn};
 use crate::{Obj, PyResult};

@@ -14,24 +14,18 @@ pub struct Signature {
     pub required: u32,
     pub takes_rest: bool,
     pub takes_keywords: bool,
+    pub position_of: PositionOf,
 }
+
+/// Finds the parameter that may be given by a name.
+pub type PositionOf = fn(&[u8]) -> Option<usize>;
 
 fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
 
-/// Which of some words, which spaces separate, is `name`. The first `skipped` do not count.
-#[inline]
-pub(super) fn position_among(words: &str, skipped: usize, name: &Str) -> Option<usize> {
-    let (words, name) = (words.as_bytes(), name.as_ascii().filter(|name| !name.is_empty())?.as_bytes());
-    let (mut position, mut start) = (0, 0);
-    while let Some(rest) = words.get(start..) {
-        let length = rest.iter().position(|&byte| byte == b' ').unwrap_or(rest.len());
-        if length == name.len() && position >= skipped && name.iter().zip(rest).all(|(a, b)| a == b) {
-            return Some(position);
-        }
-        (position, start) = (position + 1, start + length + 1);
-    }
+/// The `position_of` of a function whose parameters are all positional-only.
+pub fn no_position(_: &[u8]) -> Option<usize> {
     None
 }
 
@@ -48,8 +42,35 @@ impl Signature {
             return Err(self.refuse_positional(args));
         }
         let mut given = [None; N];
-        self.bind_by_name(args, &mut given)?;
+        if self.bind_by_name(args, &mut given).is_none() {
+            self.check(args, &mut given)?;
+        }
         Ok(given)
+    }
+
+    /// Binds a call that is plainly right.
+    #[inline(always)]
+    fn bind_by_name<'a, const N: usize>(&self, args: Args<'a>, given: &mut [Option<&'a Obj>; N]) -> Option<()> {
+        let (values, positional) = (args.values(), usize::from(self.positional));
+        (self.takes_rest || values.len() <= positional).then_some(())?;
+        *given = std::array::from_fn(|index| values.get(index).filter(|_| index < positional));
+        let named = self.place_keywords(args, given)?;
+        let present = named | ((1_u64 << values.len().min(positional)) - 1) as u32;
+        (self.required & !present == 0).then_some(())
+    }
+
+    /// Returns a bit for each parameter that was given by name, or `None` if a name is unknown or repeated.
+    #[inline(never)]
+    fn place_keywords<'a>(&self, args: Args<'a>, given: &mut [Option<&'a Obj>]) -> Option<u32> {
+        let (names, mut named) = (args.names().map_or(&[][..], Tuple::as_slice), 0);
+        for (name, value) in names.iter().zip(&args.all()[args.values().len()..]) {
+            match (self.position_of)(name.exact::<Str>()?.as_ascii()?.as_bytes()) {
+                Some(index) if given.get_mut(index)?.replace(value).is_none() => named |= 1 << index,
+                None if self.takes_keywords => {}
+                _ => return None,
+            }
+        }
+        Some(named)
     }
 
     /// A `__new__` or `__init__` that takes no keywords ignores them if a subclass overrides the other of the two.
@@ -81,14 +102,10 @@ impl Signature {
         args.values().get(usize::from(self.positional)..).unwrap_or_default()
     }
 
+    #[inline]
     pub fn other_keywords<'a>(&self, args: Args<'a>) -> Keywords<'a> {
         let mut keywords = args.keywords();
-        let mut spaces = self.names.bytes().enumerate().filter(|&(_, byte)| byte == b' ');
-        if !keywords.is_empty()
-            && let Some((at, _)) = spaces.nth(self.positional_only.into())
-        {
-            keywords.taken = &self.names[at + 1..];
-        }
+        keywords.taken = Some(self.position_of);
         keywords
     }
 
@@ -127,8 +144,11 @@ impl Signature {
         }
     }
 
+    /// Binds any call, or says what is wrong with it.
+    #[cold]
     #[inline(never)]
-    fn bind_by_name<'a>(&self, args: Args<'a>, given: &mut [Option<&'a Obj>]) -> PyResult<()> {
+    fn check<'a>(&self, args: Args<'a>, given: &mut [Option<&'a Obj>]) -> PyResult<()> {
+        given.fill(None);
         let (values, positional, positional_only) =
             (args.values(), usize::from(self.positional), usize::from(self.positional_only));
         let count_error = |bound: &str, count: usize, kind: &str, actual: usize| {
@@ -156,7 +176,7 @@ impl Signature {
         given.iter_mut().zip(values).take(positional).for_each(|(place, value)| *place = Some(value));
         let mut unexpected = None;
         for (name, value) in args.keywords().iter() {
-            match position_among(self.names, 1 + positional_only, name).map(|position| position - 1) {
+            match name.as_ascii().and_then(|name| (self.position_of)(name.as_bytes())) {
                 Some(index) if index < given.len() && given[index].replace(value).is_some() => {
                     let function = self.function();
                     return Err(type_error!(

@@ -69,10 +69,9 @@ impl Obj {
     pub fn rich_compare(&self, other: &Self, op: CompareOp) -> PyResult<Self> {
         thread().check_stack()?;
         let (left, right) = (self.class(), other.class());
-        let attempts = [(self, other, op), (other, self, op.swapped())];
         let right_first = !left.is(right) && right.is_subclass(left);
-        for turn in [right_first, !right_first] {
-            let (this, other, op) = attempts[usize::from(turn)];
+        for swaps in [right_first, !right_first] {
+            let (this, other, op) = if swaps { (other, self, op.swapped()) } else { (self, other, op) };
             if let Some(compare) = this.class().slots().compare() {
                 let result = compare(this, other, op)?;
                 if !result.is_not_implemented() {
@@ -128,12 +127,40 @@ impl Obj {
         if self.word().is_int() && other.word().is_int() { Ok(false) } else { self.equals_another(other) }
     }
 
-    fn equals_another(&self, other: &Self) -> PyResult<bool> {
+    /// Whether two distinct values are equal, if neither has parts and their classes make that plain.
+    #[inline(always)]
+    fn equals_as_scalar(&self, other: &Self) -> Option<bool> {
         if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
-            return Ok(left.equals(right));
+            return Some(left.equals(right));
         }
-        if self.is_plain_identity() && other.is_plain_identity() {
-            return Ok(false);
+        if let Some((left, right)) = self.exact::<Bytes>().zip(other.exact::<Bytes>()) {
+            return Some(krait_text::words::same(left, right));
+        }
+        if self.word().is_float() && other.word().is_float() {
+            return Some(self.word().float() == other.word().float());
+        }
+        let is_atom =
+            |value: &Self| value.word().is_int() || value.exact::<Str>().is_some() || value.is_plain_identity();
+        (is_atom(self) && is_atom(other)).then_some(false)
+    }
+
+    /// The same, and also for flat tuples of such values: what most keys are. This runs no Python code.
+    #[inline(never)]
+    pub(crate) fn equals_as_key(&self, other: &Self) -> Option<bool> {
+        let Some((left, right)) = self.exact::<Tuple>().zip(other.exact::<Tuple>()) else {
+            return self.equals_as_scalar(other);
+        };
+        for (left, right) in left.iter().zip(right.iter()) {
+            if !left.is(right) && !left.equals_as_scalar(right)? {
+                return Some(false);
+            }
+        }
+        Some(left.len() == right.len())
+    }
+
+    fn equals_another(&self, other: &Self) -> PyResult<bool> {
+        if let Some(equal) = self.equals_as_scalar(other) {
+            return Ok(equal);
         }
         let as_tuple = |value: &Self| {
             value.is_a::<Tuple>() && value.class().slots().same(Tuple::class().slots(), crate::class::Slot::Compare)
@@ -202,6 +229,9 @@ impl Obj {
     fn hash_by_class(&self) -> PyResult<i64> {
         if self.word().is_float() {
             return Ok(hash_f64(self.word().float()));
+        }
+        if let Some(tuple) = self.exact::<Tuple>() {
+            return tuple.hash();
         }
         self.class().slots().hash().ok_or_else(|| type_error!("unhashable type: '{}'", self.class().name()))?(self)
     }

@@ -10,5 +10,5 @@ mod text;
 
 pub use compare::CompareOp;
 pub use iteration::Iteration;
-pub use number::{BinaryOp, warn_of_subclass};
+pub use number::{BinaryOp, PowerByModulus, warn_of_subclass};
 pub use text::ReprGuard;

@@ -34,6 +34,12 @@ impl BinaryOp {
     }
 }
 
+type Power = fn(&Obj, &Obj, &Obj) -> PyResult<Obj>;
+
+/// The last resort of `pow` with three arguments. No special method asks the modulus, so its native class sets this.
+#[derive(Default)]
+pub struct PowerByModulus(pub std::cell::Cell<Option<Power>>);
+
 #[inline(always)]
 fn handled(result: Obj) -> Option<Obj> {
     (!result.is_not_implemented()).then_some(result)
@@ -68,6 +74,7 @@ fn unsupported(symbol: &str, left: &Obj, right: &Obj) -> Exc {
 }
 
 impl Obj {
+    #[inline(always)]
     fn try_slots(&self, other: &Self, forward: Slot, reflected: Slot) -> PyResult<Option<Self>> {
         dispatch(self, other, reflected, |swap| {
             let (this, other, slot) = if swap { (other, self, reflected) } else { (self, other, forward) };
@@ -75,6 +82,7 @@ impl Obj {
         })
     }
 
+    #[inline(never)]
     fn try_power(&self, other: &Self, modulus: &Self) -> PyResult<Option<Self>> {
         dispatch(self, other, Slot::RPow, |swap| {
             let (this, other, function) = if swap {
@@ -155,7 +163,12 @@ impl Obj {
         if modulus.is_none() {
             return self.binary(BinaryOp::Pow, exponent);
         }
-        self.try_power(exponent, modulus)?.ok_or_else(|| {
+        let result = self.try_power(exponent, modulus)?;
+        let result = match (result, interpreter().state::<PowerByModulus>().0.get()) {
+            (None, Some(power)) => handled(power(self, exponent, modulus)?),
+            (result, _) => result,
+        };
+        result.ok_or_else(|| {
             let [base, exponent, modulus] = [self, exponent, modulus].map(|operand| operand.class().name());
             type_error!("unsupported operand type(s) for ** or pow(): '{base}', '{exponent}', '{modulus}'")
         })

@@ -1,9 +1,10 @@
 //! Immutable bytes, in CPython's layout: the data follows the payload and ends in a zero.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::mem::MaybeUninit;
 
 use crate::memory::alloc::{self, check_layout, object_size, start_instance, start_object};
+use crate::memory::cell::Locked;
 use crate::prelude::*;
 use crate::value::Header;
 
@@ -14,6 +15,10 @@ pub struct Bytes {
     length: usize,
     hash: Cell<i64>,
 }
+
+/// Each single byte, and then the empty bytes.
+// SAFETY: only making bytes, which needs the lock, touches it.
+static SHORT: Locked<[OnceCell<Ref<Bytes>>; 257]> = unsafe { Locked::new([const { OnceCell::new() }; _]) };
 
 const fn tail(length: usize) -> usize {
     (length + 1).next_multiple_of(8)
@@ -33,31 +38,103 @@ impl Bytes {
         }
     }
 
+    /// Bytes shorter than two are shared.
     pub fn new(data: &[u8]) -> Ref<Self> {
+        #[cold]
+        fn share(place: &OnceCell<Ref<Bytes>>, data: &[u8]) -> Ref<Bytes> {
+            place.get_or_init(|| Bytes::copy_of(data)).clone()
+        }
+        let place = match *data {
+            [] => &SHORT[256],
+            [only] => &SHORT[usize::from(only)],
+            _ => return Self::copy_of(data),
+        };
+        place.get().cloned().unwrap_or_else(|| share(place, data))
+    }
+
+    #[inline(always)]
+    fn copy_of(data: &[u8]) -> Ref<Self> {
         // SAFETY: the block has room for the data.
         unsafe { Self::finish(start_object::<Self>(alloc::block(object_size::<Self>() + tail(data.len()))), data) }
     }
 
     /// An instance of `bytes` or of a subclass. It raises `MemoryError` if there is no room.
     pub fn new_of(class: &Type, data: &[u8]) -> PyResult<Ref<Self>> {
+        if class.is_exactly::<Self>() && data.len() <= 1024 {
+            return Ok(Self::new(data));
+        }
         check_layout::<Self>(class)?;
         // SAFETY: the instance has a tail for the data.
         unsafe { Ok(Self::finish(start_instance(class, tail(data.len()))?, data)) }
     }
 
-    /// Bytes that start as zeros, and that `fill` writes in place.
-    pub fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> PyResult<Ref<Self>> {
+    /// # Safety
+    /// The caller writes all the data, through the pointer, before any other use.
+    #[inline(always)]
+    unsafe fn start(length: usize) -> PyResult<(Ref<Self>, *mut u8)> {
         if length > isize::MAX as usize - 64 {
             return Err(memory_error());
         }
-        // SAFETY: the tail is zeroed before it is lent out, and no one else has seen the object.
+        // SAFETY: the block has room for the payload, the data and the final zero.
         unsafe {
-            let object = start_instance(Self::class(), tail(length))?;
+            let object = start_object::<Self>(alloc::try_block(object_size::<Self>() + tail(length))?);
             let payload = object.add(1).cast::<Self>();
             payload.write(Self { length, hash: Cell::new(-1) });
-            payload.add(1).cast::<u8>().write_bytes(0, length + 1);
-            fill(std::slice::from_raw_parts_mut(payload.add(1).cast(), length));
-            Ok(Ref::from_pointer(object))
+            payload.add(1).cast::<u8>().add(length).write(0);
+            Ok((Ref::from_pointer(object), payload.add(1).cast()))
+        }
+    }
+
+    /// Bytes that start as zeros, and that `fill` writes in place.
+    #[inline]
+    pub fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> PyResult<Ref<Self>> {
+        // SAFETY: the data is zeroed before it is lent out, and no one else has seen the object.
+        unsafe {
+            let (bytes, data) = Self::start(length)?;
+            data.write_bytes(0, length);
+            fill(std::slice::from_raw_parts_mut(data, length));
+            Ok(bytes)
+        }
+    }
+
+    /// The pieces, with the separator between them.
+    #[inline]
+    pub fn join<'a>(separator: &[u8], pieces: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult<Ref<Self>> {
+        let total = pieces.clone().fold(0_usize, |total, piece| total.saturating_add(separator.len() + piece.len()));
+        let (length, mut position) = (total.saturating_sub(separator.len()), 0);
+        // SAFETY: each piece is checked to fit, whatever the iterator yields this time, and all of them to fill the data.
+        unsafe {
+            let (bytes, data) = Self::start(length)?;
+            for (index, piece) in pieces.enumerate() {
+                let gap = if index > 0 { separator } else { &[] };
+                assert!(gap.len() + piece.len() <= length - position);
+                if !gap.is_empty() {
+                    super::str::copy_bytes(gap, data.add(position));
+                }
+                super::str::copy_bytes(piece, data.add(position + gap.len()));
+                position += gap.len() + piece.len();
+            }
+            assert_eq!(position, length);
+            Ok(bytes)
+        }
+    }
+
+    /// `data * count`.
+    pub fn repeat(data: &[u8], count: usize) -> PyResult<Ref<Self>> {
+        let length = data.len().saturating_mul(count);
+        // SAFETY: the first copy is cut to fit, and each step doubles what has been written.
+        unsafe {
+            let ((bytes, target), mut done) = (Self::start(length)?, data.len().min(length));
+            if let [only] = *data {
+                target.write_bytes(only, length);
+                return Ok(bytes);
+            }
+            super::str::copy_bytes(&data[..done], target);
+            while done < length {
+                target.add(done).copy_from_nonoverlapping(target, done.min(length - done));
+                done *= 2;
+            }
+            Ok(bytes)
         }
     }
 

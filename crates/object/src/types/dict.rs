@@ -186,7 +186,8 @@ impl Dict {
                 std::iter::from_fn(|| self.table.next_candidate(&mut probe)).find(|&at| self.key_at(at).is(key)),
             );
         }
-        key.exact::<Str>().map(|name| self.find_str(name, name.hash()))
+        let name = key.exact::<Str>()?;
+        Some(self.find_str(name, name.hash()))
     }
 
     /// Where a key's value is, or null if it is absent, unless finding out would need a comparison.
@@ -213,9 +214,29 @@ impl Dict {
         self.locate(key).filter(|place| !place.is_null() && !self.is_cached_namespace.get())
     }
 
-    /// Searches for any key. A comparison may change the dict, and then the search starts again.
-    #[inline(never)]
+    /// The position of a key, or else the slot for it; `None` if this is a view, or a comparison could run Python code.
+    #[inline(always)]
+    fn search(&self, key: &Obj, hash: i64) -> Option<Result<usize, *mut u32>> {
+        if self.form.get() == Form::View {
+            return None;
+        }
+        self.table.search(hash, |position| match self.key_at(position) {
+            rival if rival.is(key) => Some(true),
+            // SAFETY: the search offers only live entries.
+            rival if unsafe { self.table.hash_at(position, self.is_simple()) } == hash => rival.equals_as_key(key),
+            _ => Some(false),
+        })
+    }
+
+    /// Searches for any key.
+    #[inline]
     fn find(&self, key: &Obj, hash: i64) -> PyResult<Option<usize>> {
+        self.search(key, hash).map_or_else(|| self.find_by_comparing(key, hash), |found| Ok(found.ok()))
+    }
+
+    /// A comparison may change the dict, and then the search starts again.
+    #[inline(never)]
+    fn find_by_comparing(&self, key: &Obj, hash: i64) -> PyResult<Option<usize>> {
         self.own_entries();
         let mut probe = self.table.probe(hash);
         while let Some(position) = self.table.next_candidate(&mut probe) {
@@ -252,7 +273,6 @@ impl Dict {
         self.get_name(&Str::new(name))
     }
 
-    #[inline]
     pub fn get(&self, key: &Obj) -> PyResult<Option<Obj>> {
         match self.find_quickly(key) {
             Some(found) => Ok(found.map(|position| self.value_at(position).get())),
@@ -260,6 +280,7 @@ impl Dict {
         }
     }
 
+    #[inline(never)]
     pub fn get_hashed(&self, key: &Obj, hash: i64) -> PyResult<Option<Obj>> {
         match (self.viewed(), key.exact::<Str>()) {
             (Some(attributes), Some(name)) => Ok(attributes.get(name)),
@@ -274,23 +295,38 @@ impl Dict {
 
     #[inline]
     pub fn set(&self, key: Obj, value: Obj) -> PyResult<()> {
-        match self.find_quickly(&key) {
-            Some(Some(position)) => self.replace_at(position, value),
-            Some(None) => self.add(key.clone(), key.hash()?, value)?,
-            None => self.set_hashed(key.clone(), hash_key(&key)?, value)?,
-        }
-        Ok(())
+        let hash = hash_key(&key)?;
+        self.set_hashed(key, hash, value)
     }
 
     pub fn set_str(&self, name: &str, value: impl IntoObj) -> PyResult<()> {
         self.set(Str::intern(name).into(), value.into_obj())
     }
 
+    #[inline(never)]
     pub fn set_hashed(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
+        let suits_table = || !self.is_simple() || (is_simple_key(&key) && key.ready_hash() == Some(hash));
+        match self.search(&key, hash).filter(|_| !self.is_cached_namespace.get()) {
+            Some(Ok(position)) => self.value_at(position).set(value),
+            Some(Err(slot)) if self.table.room.get() != 0 && suits_table() => {
+                let entry = Entry { key: key.into_word(), value: value.into_word() };
+                // SAFETY: there is room, the table suits the key, and the search gave the slot.
+                unsafe { self.table.append_at(slot, entry, hash, self.is_simple()) };
+                self.used.set(self.used.get() + 1);
+                self.version.set(0);
+            }
+            Some(Err(_)) => return self.add(key, hash, value),
+            None => return self.set_by_comparing(key, hash, value),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn set_by_comparing(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
         if let (Some(attributes), Some(name)) = (self.viewed(), key.exact::<Str>()) {
             return attributes.set(name, value);
         }
-        match self.find(&key, hash)? {
+        match self.find_by_comparing(&key, hash)? {
             Some(position) => self.replace_at(position, value),
             None => self.add(key, hash, value)?,
         }
@@ -325,7 +361,7 @@ impl Dict {
     }
 
     /// Adds a key that is known to be absent, to a dict that is no view.
-    #[inline]
+    #[inline(never)]
     fn add(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
         self.before_change();
         let simple = self.is_simple() && is_simple_key(&key) && key.hash()? == hash;
@@ -355,6 +391,7 @@ impl Dict {
         Ok(())
     }
 
+    #[inline]
     pub fn reserve(&self, additional: usize) -> PyResult<()> {
         if additional <= self.table.room.get() as usize || self.viewed().is_some() {
             return Ok(());
@@ -362,6 +399,7 @@ impl Dict {
         self.rebuild(self.used.get().saturating_add(additional).max(self.used.get() * 2), self.is_simple())
     }
 
+    #[inline]
     fn remove_at(&self, position: usize) -> (Obj, Obj) {
         self.before_change();
         self.used.set(self.used.get() - 1);
@@ -443,13 +481,52 @@ impl Dict {
     /// The first entry at or after `position`, which moves past it.
     #[inline(always)]
     pub fn next_entry(&self, position: &mut usize) -> Option<(Obj, Obj)> {
-        while *position < self.positions() {
-            *position += 1;
-            if let Some(entry) = self.entry_at(*position - 1) {
-                return Some(entry);
+        self.next_with(position, |key, value| (key.clone(), value.clone()))
+    }
+
+    /// Like `next_entry`, for the key alone.
+    #[inline(always)]
+    pub fn next_key(&self, position: &mut usize) -> Option<Obj> {
+        self.next_with(position, |key, _| key.clone())
+    }
+
+    /// Like `next_entry`, for the value alone.
+    #[inline(always)]
+    pub fn next_value(&self, position: &mut usize) -> Option<Obj> {
+        self.next_with(position, |_, value| value.clone())
+    }
+
+    /// `pick` must run no Python code.
+    #[inline(always)]
+    fn next_with<R>(&self, position: &mut usize, pick: impl Fn(&Obj, &Obj) -> R) -> Option<R> {
+        while *position < self.table.filled.get() as usize {
+            // SAFETY: the first `filled` entries are initialised, and a live one holds two values.
+            unsafe {
+                let entry = &*self.table.entry(*position);
+                *position += 1;
+                if entry.key != Word::EMPTY {
+                    return Some(pick(Obj::borrow_word(&entry.key), Obj::borrow_word(&entry.value)));
+                }
             }
         }
-        None
+        let (key, value) = self.viewed()?.entry(*position)?;
+        *position += 1;
+        Some(pick(&key, &value))
+    }
+
+    /// How many of the first positions hold the very same keys and values in both dicts.
+    pub fn shared_prefix(&self, other: &Self) -> usize {
+        let count = self.table.filled.get().min(other.table.filled.get()) as usize;
+        // SAFETY: the first `filled` entries of each are initialised.
+        let entries = |dict: &Self| unsafe { std::slice::from_raw_parts(dict.table.entry(0), count) };
+        match count {
+            0 => 0,
+            _ => entries(self)
+                .iter()
+                .zip(entries(other))
+                .take_while(|(a, b)| (a.key, a.value) == (b.key, b.value))
+                .count(),
+        }
     }
 
     /// The entries, one at a time. Changing the dict meanwhile is safe, and goes unreported.

@@ -65,6 +65,7 @@ impl Table {
         }
     }
 
+    #[inline]
     pub fn with_room(room: usize, simple: bool) -> PyResult<Self> {
         if room > 1 << 30 {
             return Err(memory_error());
@@ -175,6 +176,23 @@ impl Table {
         }
     }
 
+    /// The first live entry along a hash's probe that `matches` accepts, or else the slot for a new one.
+    /// `None` if `matches` cannot tell.
+    #[inline(always)]
+    pub fn search(&self, hash: i64, matches: impl Fn(usize) -> Option<bool>) -> Option<Result<usize, *mut u32>> {
+        let (mut probe, mut vacated) = (self.probe(hash), None);
+        loop {
+            let slot = self.advance(&mut probe);
+            // SAFETY: a probe's slots are within the index.
+            match unsafe { *slot } {
+                FREE => return Some(Err(vacated.unwrap_or(slot))),
+                DELETED => vacated = vacated.or(Some(slot)),
+                position if matches(position as usize)? => return Some(Ok(position as usize)),
+                _ => {}
+            }
+        }
+    }
+
     #[inline(always)]
     fn find_slot(&self, hash: i64, wanted: impl Fn(u32) -> bool) -> *mut u32 {
         let mut probe = self.probe(hash);
@@ -191,10 +209,18 @@ impl Table {
     /// There must be room, the key must be new and suit the table, and the entry must be owned.
     #[inline(always)]
     pub unsafe fn append(&self, entry: Entry, hash: i64, simple: bool) {
+        // SAFETY: the caller's promise, and the slot is the first vacant one.
+        unsafe { self.append_at(self.find_slot(hash, |slot| slot >= DELETED), entry, hash, simple) }
+    }
+
+    /// # Safety
+    /// As for `append`, and the slot must be the first vacant one along the hash's probe.
+    #[inline(always)]
+    pub unsafe fn append_at(&self, slot: *mut u32, entry: Entry, hash: i64, simple: bool) {
         let position = self.filled.get();
         // SAFETY: the caller's promise.
         unsafe {
-            *self.find_slot(hash, |slot| slot >= DELETED) = position;
+            *slot = position;
             self.entry(position as usize).write(entry);
             if !simple {
                 self.stored_hash(position as usize).write(hash);
@@ -206,6 +232,7 @@ impl Table {
 
     /// # Safety
     /// The entry must be live, and `simple` must describe the table.
+    #[inline]
     pub unsafe fn remove(&self, position: usize, simple: bool) -> Entry {
         // SAFETY: the caller's promise; a live entry has a slot along its hash's probe.
         unsafe {

@@ -56,6 +56,18 @@ impl List {
         Ok(unsafe { Vec::from_raw_parts(block.cast(), 0, capacity) })
     }
 
+    /// A vector of one item, `count` times over.
+    pub fn copies(item: &Obj, count: usize) -> PyResult<Vec<Obj>> {
+        let mut items = Self::storage(count)?;
+        // SAFETY: there is room for the words, and the item gains a unit of its count for each.
+        unsafe {
+            items.spare_capacity_mut().iter_mut().for_each(|place| _ = place.write(Obj::from_word(item.word())));
+            item.header().iter().for_each(|header| header.count.set(header.count.get().wrapping_add(count as u32)));
+            items.set_len(count);
+        }
+        Ok(items)
+    }
+
     pub fn from_slice(items: &[Obj]) -> PyResult<Ref<Self>> {
         let mut copy = Self::storage(items.len())?;
         copy.extend(items.iter().cloned());
@@ -128,12 +140,15 @@ impl List {
     }
 
     /// Makes room for more items, and for some beyond them.
+    #[inline]
     pub fn reserve(&self, additional: usize) -> PyResult<()> {
+        if additional <= self.capacity.get() - self.len() { Ok(()) } else { self.grow(additional) }
+    }
+
+    #[inline(never)]
+    fn grow(&self, additional: usize) -> PyResult<()> {
         let (length, old_capacity) = (self.len(), self.capacity.get());
         let needed = length.checked_add(additional).ok_or_else(memory_error)?;
-        if needed <= old_capacity {
-            return Ok(());
-        }
         let capacity = needed.max(if length < 32 {
             (length * 2).max(4)
         } else {
@@ -145,7 +160,9 @@ impl List {
         let mut larger = ManuallyDrop::new(Self::storage(capacity)?);
         // SAFETY: the items move to the larger block, and the old one is freed without them.
         unsafe {
-            larger.as_mut_ptr().copy_from_nonoverlapping(self.items.get(), length);
+            if length != 0 {
+                larger.as_mut_ptr().copy_from_nonoverlapping(self.items.get(), length);
+            }
             self.free_storage();
         }
         self.items.set(larger.as_mut_ptr());
@@ -201,6 +218,7 @@ impl List {
     }
 
     /// A copy of the items in a range, cut to the list's length.
+    #[inline]
     pub fn copy_range(&self, start: usize, end: usize) -> PyResult<Vec<Obj>> {
         // SAFETY: allocating and cloning run no other code.
         let items = unsafe { self.peek() }.get(start..end.min(self.len())).unwrap_or_default();
@@ -230,6 +248,19 @@ impl List {
         skipped + mine[skipped..].iter().zip(&theirs[skipped..]).take_while(|(a, b)| a.is(b)).count()
     }
 
+    /// Appends at most `count` items from `next`, which must run no Python code.
+    #[inline(always)]
+    pub fn extend_exactly(&self, count: usize, mut next: impl FnMut() -> Option<Obj>) -> PyResult<()> {
+        self.reserve(count)?;
+        self.edit(|items| {
+            let places = items.spare_capacity_mut().iter_mut().take(count);
+            let added = places.map_while(|place| next().map(|item| _ = place.write(item))).count();
+            // SAFETY: this many more items have just been written.
+            unsafe { items.set_len(items.len() + added) };
+        });
+        Ok(())
+    }
+
     /// `list.extend`.
     pub fn extend(&self, iterable: &Obj) -> PyResult<()> {
         let length = iterable.exact::<Self>().map(|list| list.len()).or_else(|| Some(iterable.exact::<Tuple>()?.len()));
@@ -249,6 +280,22 @@ impl List {
             }
             self.length.set(self.len() + length);
             return Ok(());
+        }
+        let (mut position, class) = (0, iterable.class());
+        if let Some(dict) = iterable.exact::<Dict>() {
+            return self.extend_exactly(dict.len(), || dict.next_key(&mut position));
+        }
+        if let Some(set) =
+            iterable.as_set().filter(|_| class.is_exactly::<super::Set>() || class.is_exactly::<super::FrozenSet>())
+        {
+            return self.extend_exactly(set.len(), || Some(set.next_entry(&mut position)?.0));
+        }
+        if let Some(string) = iterable.exact::<Str>() {
+            ensure_room(if string.max_char() > 0xff { string.len().saturating_mul(64) } else { 0 })?;
+            return krait_text::with_units!(string.text(), units => {
+                let mut chars = units.iter().map(|&unit| Str::from_char(krait_text::Unit::code(unit)).into());
+                self.extend_exactly(units.len(), || chars.next())
+            });
         }
         let iterator = iterable.iterate()?;
         let hint = iterable.length_hint(0)?;

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
+use crate::memory::alloc;
 use crate::memory::trace::Visitor;
 use crate::prelude::*;
 
@@ -84,13 +85,48 @@ pub struct FrozenSet {
 }
 
 /// Puts a key that is known to be absent in a table without removed slots.
-#[inline]
+#[inline(always)]
 fn place(slots: &mut [Slot], slot: Slot) {
     let mut probe = Probe::new(slot.hash, slots.len());
     while slots[probe.at()].key.is_some() {
         probe.advance();
     }
-    slots[probe.at()] = slot;
+    // An unused slot has nothing to release.
+    std::mem::forget(std::mem::replace(&mut slots[probe.at()], slot));
+}
+
+/// Unused slots, from the cache of small blocks.
+#[inline]
+fn new_slots(count: usize) -> PyResult<Box<[Slot]>> {
+    let block = alloc::try_block(count.checked_mul(size_of::<Slot>()).ok_or_else(memory_error)?)?.cast::<Slot>();
+    // SAFETY: the block has the layout of this many slots, and zeros make an unused one.
+    unsafe {
+        block.write_bytes(0, count);
+        Ok(Box::from_raw(std::ptr::slice_from_raw_parts_mut(block, count)))
+    }
+}
+
+/// Hands each slot that has a key to `take`, and gives the block back to the cache.
+#[inline(always)]
+fn consume_slots(slots: Box<[Slot]>, mut take: impl FnMut(Slot)) {
+    let (size, slots) = (size_of_val(&*slots), Box::into_raw(slots));
+    // SAFETY: each slot is moved out once, and then the block is freed without them.
+    unsafe {
+        (0..slots.len())
+            .map(|at| slots.cast::<Slot>().add(at).read())
+            .filter(|slot| slot.key.is_some())
+            .for_each(&mut take);
+        if size != 0 {
+            alloc::free_block(slots.cast(), size);
+        }
+    }
+}
+
+impl Drop for SetTable {
+    #[inline]
+    fn drop(&mut self) {
+        consume_slots(self.slots.replace(Box::default()), drop);
+    }
 }
 
 impl SetTable {
@@ -126,6 +162,7 @@ impl SetTable {
         self.len() == 0
     }
 
+    #[inline(always)]
     fn slot_count(&self) -> usize {
         self.peek().len().max(MIN_SLOTS)
     }
@@ -200,7 +237,7 @@ impl SetTable {
 
     #[inline(never)]
     fn contains_equal(&self, item: &Obj, hash: i64) -> PyResult<bool> {
-        Ok(matches!(self.search(item, hash)?, Search::Found(_)))
+        Ok(matches!(self.search_plainly(item, hash).map_or_else(|| self.search(item, hash), Ok)?, Search::Found(_)))
     }
 
     #[inline]
@@ -209,7 +246,38 @@ impl SetTable {
         self.add_hashed(item, hash)
     }
 
+    /// Like `search`, unless it meets a removed slot or a comparison that could run Python code.
+    #[inline(always)]
+    fn search_plainly(&self, item: &Obj, hash: i64) -> Option<Search> {
+        let slots = self.peek();
+        let mut probe = Probe::new(hash, slots.len().max(1));
+        loop {
+            let slot = slots.get(probe.at())?;
+            match &slot.key {
+                None => return (slot.hash != REMOVED).then_some(Search::Absent(probe.at())),
+                Some(key) if slot.hash == hash && (key.is(item) || key.equals_as_key(item)?) => {
+                    return Some(Search::Found(probe.at()));
+                }
+                Some(_) => probe.advance(),
+            }
+        }
+    }
+
     pub fn add_hashed(&self, item: Obj, hash: i64) -> PyResult<()> {
+        match self.search_plainly(&item, hash) {
+            Some(Search::Found(_)) => {}
+            Some(Search::Absent(at)) if !self.is_crowded_with(1) => {
+                self.edit(|slots| std::mem::forget(std::mem::replace(&mut slots[at], Slot { key: Some(item), hash })));
+                self.used.set(self.len() + 1);
+                self.filled.set(self.filled.get() + 1);
+            }
+            _ => return self.add_in_general(item, hash),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_in_general(&self, item: Obj, hash: i64) -> PyResult<()> {
         let Search::Absent(at) = self.search(&item, hash)? else { return Ok(()) };
         if self.peek().is_empty() {
             self.resize(0)?;
@@ -226,6 +294,7 @@ impl SetTable {
         if self.is_crowded_with(0) { self.grow() } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn is_crowded_with(&self, more: usize) -> bool {
         (self.filled.get() + more) * 5 >= (self.slot_count() - 1) * 3
     }
@@ -237,12 +306,9 @@ impl SetTable {
     /// Moves the keys to a table of more than `least` slots.
     #[inline(never)]
     fn resize(&self, least: usize) -> PyResult<()> {
-        let (count, mut slots) = ((least + 1).next_power_of_two().max(MIN_SLOTS), Vec::new());
-        slots.try_reserve_exact(count)?;
-        slots.resize_with(count, Slot::default);
-        let old = self.slots.replace(Box::default());
-        old.into_iter().filter(|slot| slot.key.is_some()).for_each(|slot| place(&mut slots, slot));
-        self.slots.set(slots.into_boxed_slice());
+        let mut slots = new_slots((least + 1).next_power_of_two().max(MIN_SLOTS))?;
+        consume_slots(self.slots.replace(Box::default()), |slot| place(&mut slots, slot));
+        self.slots.set(slots);
         self.filled.set(self.len());
         Ok(())
     }
@@ -281,10 +347,16 @@ impl SetTable {
     /// The first item at or after `position`, with its hash; `position` moves past it.
     #[inline]
     pub fn next_entry(&self, position: &mut usize) -> Option<(Obj, i64)> {
-        self.peek().get(*position..)?.iter().find_map(|slot| {
-            *position += 1;
-            Some((slot.key.clone()?, slot.hash))
-        })
+        let (slots, mut at) = (self.peek(), *position);
+        while let Some(slot) = slots.get(at) {
+            at += 1;
+            if let Some(key) = &slot.key {
+                *position = at;
+                return Some((key.clone(), slot.hash));
+            }
+        }
+        *position = at;
+        None
     }
 
     /// The items with their hashes. Changing the set meanwhile is safe, and goes unreported.
@@ -309,7 +381,10 @@ impl SetTable {
         let source = other.peek();
         self.edit(|slots| {
             if slots.len() == source.len() && other.filled.get() == other.len() {
-                slots.clone_from_slice(source);
+                slots
+                    .iter_mut()
+                    .zip(source)
+                    .for_each(|(slot, from)| std::mem::forget(std::mem::replace(slot, from.clone())));
             } else {
                 source.iter().filter(|slot| slot.key.is_some()).for_each(|slot| place(slots, slot.clone()));
             }
@@ -323,6 +398,9 @@ impl SetTable {
     pub fn update(&self, iterable: &Obj) -> PyResult<()> {
         if let Some(other) = iterable.as_set() {
             return self.merge(other);
+        }
+        if let Some(string) = iterable.exact::<Str>() {
+            return string.text().iter().try_for_each(|c| self.add(Str::from_char(c).into()));
         }
         let Some(dict) = iterable.exact::<Dict>() else {
             return iterable.iterate()?.try_for_each(|item| self.add(item?));

@@ -6,8 +6,10 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{BuildHasher, Hasher};
+use std::mem::MaybeUninit;
 
 use hashbrown::HashTable;
+use krait_text::words;
 
 use crate::memory::alloc::{self, check_layout, free_block, start_instance, start_object};
 use crate::memory::cell::Locked;
@@ -104,7 +106,8 @@ pub(super) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
             target.add(length - size).copy_from_nonoverlapping(from.add(length - size), size);
         };
         match length {
-            17.. => target.copy_from_nonoverlapping(from, length),
+            33.. => target.copy_from_nonoverlapping(from, length),
+            17.. => ends(16),
             8.. => ends(8),
             4.. => ends(4),
             2.. => ends(2),
@@ -216,6 +219,45 @@ impl Str {
         }
     }
 
+    /// The string that some bytes spell, if they are all ASCII.
+    #[inline]
+    pub fn from_ascii(bytes: &[u8]) -> Option<Ref<Self>> {
+        words::is_ascii(bytes).then(|| match *bytes {
+            [] => Self::empty(),
+            [only] => Self::from_char(only.into()),
+            _ => Self::copy_with_width(Text::Latin1(bytes), 0x7f),
+        })
+    }
+
+    /// The string with some copies of `fill` after its first `kept` code points, and some at its end.
+    pub fn padded(&self, fill: u32, [kept, left, right]: [usize; 3]) -> PyResult<Ref<Self>> {
+        let (head, tail) = (self.text().slice(..kept), self.text().slice(kept..));
+        let length = self.len().saturating_add(left).saturating_add(right);
+        match length {
+            _ if length == self.len() => return Ok(self.slice(0..length)),
+            1 => return Ok(Self::from_char(fill)),
+            _ if length > isize::MAX as usize / 8 => return Err(memory_error()),
+            _ => {}
+        }
+        let state = state_for(self.max_char().max(fill));
+        // SAFETY: the string is long and wide enough for the four parts, which together cover it.
+        unsafe {
+            use std::slice::from_raw_parts_mut as units;
+            let string = Self::start(alloc::try_block(block_size(length, state))?, length, state);
+            for (start, count) in [(kept, left), (length - right, right)].into_iter().filter(|&(_, count)| count > 0) {
+                let place = string.data().cast_mut().add(start * string.width());
+                match string.width() {
+                    1 => place.write_bytes(fill as u8, count),
+                    2 => units(place.cast(), count).fill(MaybeUninit::new(fill as u16)),
+                    _ => units(place.cast(), count).fill(MaybeUninit::new(fill)),
+                }
+            }
+            string.write(0, head);
+            string.write(kept + left, tail);
+            Ok(string)
+        }
+    }
+
     /// The exact string with the code points in `range`, which lies within this one.
     #[inline(always)]
     pub fn slice(&self, range: std::ops::Range<usize>) -> Ref<Self> {
@@ -247,7 +289,7 @@ impl Str {
     }
 
     pub fn new(text: &str) -> Ref<Self> {
-        with_text(text, Self::from_text)
+        Self::from_ascii(text.as_bytes()).unwrap_or_else(|| with_text(text, Self::from_text))
     }
 
     pub fn empty() -> Ref<Self> {
@@ -256,11 +298,17 @@ impl Str {
 
     #[inline]
     pub fn from_char(code_point: u32) -> Ref<Self> {
-        match u8::try_from(code_point) {
-            Ok(byte) => {
-                SHARED.short[usize::from(byte)].get_or_init(|| Self::copy_of(Text::Latin1(&[byte])).interned()).clone()
+        #[inline(never)]
+        fn make(code_point: u32) -> Ref<Str> {
+            let copy = || Str::copy_with_width(Text::Ucs4(&[code_point]), code_point);
+            match u8::try_from(code_point) {
+                Ok(byte) => SHARED.short[usize::from(byte)].get_or_init(|| copy().interned()).clone(),
+                Err(_) => copy(),
             }
-            Err(_) => Self::copy_of(Text::Ucs4(&[code_point])),
+        }
+        match SHARED.short[..256].get(code_point as usize).and_then(OnceCell::get) {
+            Some(shared) => shared.clone(),
+            None => make(code_point),
         }
     }
 
@@ -286,29 +334,52 @@ impl Str {
 
     /// Joins strings in one allocation, with a separator between them.
     pub fn join<'a>(separator: Option<&Self>, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
-        let (mut length, mut max_char) = (0usize, 0);
         let separator = separator.filter(|separator| !separator.is_empty());
-        let mut count = 0usize;
+        // The states of ASCII strings have the ASCII bit in common, and each width is a bit of its own.
+        let (mut length, mut count, mut in_all, mut in_any) = (0usize, 0usize, COMPACT | ASCII, 0);
         for part in parts.clone() {
-            (length, max_char, count) = (length.saturating_add(part.len()), max_char.max(part.max_char()), count + 1);
+            (length, count) = (length.saturating_add(part.len()), count + 1);
+            (in_all, in_any) = (in_all & part.state.get(), in_any | part.state.get());
         }
         if let Some(separator) = separator.filter(|_| count > 1) {
             length = length.saturating_add(separator.len().saturating_mul(count - 1));
-            max_char = max_char.max(separator.max_char());
+            (in_all, in_any) = (in_all & separator.state.get(), in_any | separator.state.get());
         }
         if length > isize::MAX as usize / 8 {
             return Err(memory_error());
         }
-        let state = state_for(max_char);
+        let state = state_for(match in_any >> 2 & 7 {
+            _ if in_all & ASCII != 0 => 0x7f,
+            4.. => 0x10ffff,
+            2.. => 0xffff,
+            _ => 0xff,
+        });
         // SAFETY: each piece is checked to fit, whatever the iterator yields this time.
         unsafe {
             let string = Self::start(alloc::try_block(block_size(length, state))?, length, state);
             let mut position = 0;
-            for (index, part) in parts.enumerate() {
-                if let Some(separator) = separator.filter(|_| index > 0) {
-                    position = string.write_checked(position, separator);
+            if in_all == COMPACT | ASCII {
+                let data = string.wide().cast::<u8>();
+                let gap = separator.and_then(Self::as_ascii).unwrap_or_default().as_bytes();
+                for (index, part) in parts.enumerate() {
+                    let gap = if index > 0 { gap } else { &[] };
+                    assert!(part.state.get() & in_all == in_all && gap.len() + part.len() <= length - position);
+                    match *gap {
+                        [] => {}
+                        [only] => data.add(position).write(only),
+                        _ => copy_bytes(gap, data.add(position)),
+                    }
+                    position += gap.len();
+                    copy_bytes(std::slice::from_raw_parts(part.wide().cast(), part.len()), data.add(position));
+                    position += part.len();
                 }
-                position = string.write_checked(position, part);
+            } else {
+                for (index, part) in parts.enumerate() {
+                    if let Some(separator) = separator.filter(|_| index > 0) {
+                        position = string.write_checked(position, separator);
+                    }
+                    position = string.write_checked(position, part);
+                }
             }
             assert_eq!(position, length);
             Ok(if length <= 1 { Self::from_text(string.text()) } else { string })
@@ -499,7 +570,8 @@ impl Str {
 
     #[inline]
     pub fn equals(&self, other: &Self) -> bool {
-        self.plainly_equals(other).unwrap_or_else(|| self.width() == other.width() && self.bytes() == other.bytes())
+        self.plainly_equals(other)
+            .unwrap_or_else(|| self.width() == other.width() && words::same(self.bytes(), other.bytes()))
     }
 
     #[inline]
@@ -515,7 +587,7 @@ impl Str {
     pub fn intern_text(text: Text<'_>) -> Ref<Self> {
         let Text::Latin1(bytes) = text else { return Self::from_text(text).interned() };
         let hash = hash_bytes(bytes);
-        find_interned(hash, |known| known.width() == 1 && known.bytes() == bytes).unwrap_or_else(|| {
+        find_interned(hash, |known| known.width() == 1 && words::same(known.bytes(), bytes)).unwrap_or_else(|| {
             let string = Self::copy_of(text);
             string.hash.set(hash);
             add_interned(string)
@@ -529,7 +601,7 @@ impl Str {
 }
 
 fn with_text<R>(text: &str, work: impl FnOnce(Text<'_>) -> R) -> R {
-    if text.is_ascii() {
+    if words::is_ascii(text.as_bytes()) {
         work(Text::Latin1(text.as_bytes()))
     } else {
         work(TextBuf::from_wtf8(text.as_bytes()).as_text())

@@ -41,14 +41,14 @@ impl FloatStyle {
 /// Python's `repr` of a float, held without allocating in the common case.
 pub struct FloatRepr {
     value: f64,
-    buffer: ryu::Buffer,
+    buffer: zmij::Buffer,
     spill: Vec<u8>,
 }
 
 impl FloatRepr {
     #[inline]
     pub fn new(value: f64) -> Self {
-        Self { value, buffer: ryu::Buffer::new(), spill: Vec::new() }
+        Self { value, buffer: zmij::Buffer::new(), spill: Vec::new() }
     }
 
     pub fn as_str(&mut self) -> &str {
@@ -79,8 +79,7 @@ pub fn float_digits(value: f64, style: FloatStyle) -> Result<Vec<u8>, NoMemory> 
         Notation::General(precision) if !style.alternate => precision.min(EXACT_DIGITS),
         Notation::Fixed(precision) | Notation::Scientific(precision) | Notation::General(precision) => precision,
     };
-    let mut out = Vec::new();
-    out.try_reserve_exact(precision.saturating_add(if precision < 32 { 32 } else { 320 }))?;
+    let mut out = crate::buf::with_room(precision.saturating_add(if precision < 32 { 32 } else { 320 }))?;
     write_magnitude(&mut out, value, style);
     if style.uppercase {
         out.make_ascii_uppercase();
@@ -101,6 +100,11 @@ fn write_magnitude(out: &mut Vec<u8>, value: f64, style: FloatStyle) {
             }
         }
         Notation::Scientific(places) => Decimal::rounded(value, places + 1).write_scientific(out, places + 1, style),
+        Notation::Shortest if (1e-4..1e16).contains(&value) && !style.alternate => {
+            let mut buffer = zmij::Buffer::new();
+            let text = buffer.format_finite(value);
+            out.extend(text.strip_suffix(".0").filter(|_| !style.point_zero).unwrap_or(text).as_bytes());
+        }
         Notation::Shortest => Decimal::shortest(value).write_general(out, 16, 0, style),
         Notation::General(count) => {
             let count = count.max(1);
@@ -154,11 +158,27 @@ struct Decimal {
 
 impl Decimal {
     fn shortest(value: f64) -> Self {
-        Self::parse(ryu::Buffer::new().format_finite(value))
+        Self::parse(zmij::Buffer::new().format_finite(value))
     }
 
     fn rounded(value: f64, count: usize) -> Self {
-        Self::parse(&format!("{value:.*e}", count.min(EXACT_DIGITS) - 1))
+        Self::rounded_in_words(value, count)
+            .unwrap_or_else(|| Self::parse(&format!("{value:.*e}", count.min(EXACT_DIGITS) - 1)))
+    }
+
+    /// `None` unless the digits fit a word, and the place of the point was guessed rightly.
+    fn rounded_in_words(value: f64, count: usize) -> Option<Self> {
+        let guess = Some(value).filter(|value| (1e-18..1e15).contains(value))?.log10().floor() as isize + 1;
+        let places = usize::try_from(count.min(EXACT_DIGITS) as isize - guess).ok()?;
+        let (scaled, limit) = (scale_and_round(value, places)?, 10_u64.checked_pow(count.try_into().ok()?)?);
+        // A smaller value that rounds up to the least number of this length has one more digit to show.
+        let is_long_enough = scaled > limit / 10 || (guess > 0 && value >= 10_u64.pow(guess as u32 - 1) as f64);
+        (is_long_enough && scaled <= limit).then(|| {
+            let mut digits = small_digits(&mut [0; 64], scaled, 10).to_vec();
+            let point = digits.len() as isize - places as isize;
+            while digits.pop_if(|digit| *digit == b'0').is_some() {}
+            Self { digits, point }
+        })
     }
 
     fn parse(text: &str) -> Self {
@@ -197,7 +217,9 @@ impl Decimal {
             out.extend(rest);
             push_zeros(out, places - rest.len());
         }
-        // Writing to a vector cannot fail.
-        _ = write!(out, "e{:+03}", self.point - 1);
+        let exponent = (self.point - 1).unsigned_abs();
+        out.extend(if self.point > 0 { b"e+" } else { b"e-" });
+        push_zeros(out, usize::from(exponent < 10));
+        out.extend(small_digits(&mut [0; 64], exponent as u64, 10));
     }
 }

@@ -51,6 +51,17 @@ impl Number<'_> {
             Some(Sign::Minus) | None => "",
         };
         let head_len = sign.len() + self.prefix.len();
+        if spec.width == 0
+            && let (Some(separator), None, None | Some(10)) = (spec.grouping, spec.fraction_grouping, spec.radix())
+        {
+            out.try_reserve(head_len + 2 * self.whole.len() + self.rest.len())?;
+            out.try_push_text(Text::ascii(sign))?;
+            for (index, group) in self.whole.rchunks(3).rev().enumerate() {
+                out.extend((index > 0).then_some(separator.into()));
+                out.extend(group.iter().map(|&digit| u32::from(digit)));
+            }
+            return out.try_push_text(Text::Latin1(self.rest));
+        }
         let locale = locale.filter(|_| spec.kind == 'n');
         let grouped;
         let body = if locale.is_some() || spec.grouping.is_some() || spec.fraction_grouping.is_some() {

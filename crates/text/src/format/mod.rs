@@ -12,4 +12,6 @@ mod values;
 pub use float::{FloatRepr, FloatStyle, Notation, float_digits};
 pub use layout::{Locale, Number};
 pub use spec::{Align, Sign, Spec};
-pub use values::{complex_repr, format_complex, format_float, format_int, format_small_int, format_str, small_digits};
+pub use values::{
+    complex_repr, decimal, format_complex, format_float, format_int, format_small_int, format_str, small_digits,
+};

@@ -23,27 +23,57 @@ pub fn format_str(out: &mut TextBuf, text: Text<'_>, spec: &Spec) -> Result<(), 
     Error::value(format!("{refused} not allowed in string format specifier"))
 }
 
+/// The two digits of each number below 100.
+static PAIRS: [[u8; 2]; 100] = {
+    let (mut pairs, mut number) = ([[0; 2]; 100], 0);
+    while number < 100 {
+        pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+        number += 1;
+    }
+    pairs
+};
+
+/// Writes decimal digits at the end of `buffer`, and returns where they start.
+#[inline(always)]
+fn write_decimal(buffer: &mut [u8; 20], mut magnitude: u64) -> usize {
+    let mut start = buffer.len();
+    for place in buffer.as_chunks_mut().0.iter_mut().rev() {
+        *place = PAIRS[(magnitude % 100) as usize];
+        start -= 2;
+        if magnitude < 100 {
+            break;
+        }
+        magnitude /= 100;
+    }
+    start + usize::from(magnitude < 10)
+}
+
+/// An integer in decimal, with its sign, written at the end of `buffer`.
+#[inline]
+pub fn decimal(buffer: &mut [u8; 20], value: i64) -> &[u8] {
+    let start = write_decimal(buffer, value.unsigned_abs()) - usize::from(value < 0);
+    if value < 0 {
+        buffer[start] = b'-';
+    }
+    &buffer[start..]
+}
+
 /// The lowercase digits of `magnitude` in base 2, 8, 10 or 16, written at the end of `buffer`.
 #[inline]
-pub fn small_digits(buffer: &mut [u8; 64], mut magnitude: u64, radix: u32) -> &[u8] {
-    let mut start = buffer.len();
-    while radix == 10 && magnitude >= 100 {
-        let pair = (magnitude % 100) as u8;
-        (magnitude, start) = (magnitude / 100, start - 2);
-        buffer[start..start + 2].copy_from_slice(&[b'0' + pair / 10, b'0' + pair % 10]);
+pub fn small_digits(buffer: &mut [u8; 64], magnitude: u64, radix: u32) -> &[u8] {
+    if radix == 10
+        && let Some(end) = buffer.last_chunk_mut()
+    {
+        let start = write_decimal(end, magnitude);
+        return &buffer[64 - 20 + start..];
     }
-    loop {
-        let digit;
-        (magnitude, digit) = match radix {
-            10 => (magnitude / 10, magnitude % 10),
-            _ => (magnitude >> radix.trailing_zeros(), magnitude & u64::from(radix - 1)),
-        };
-        start -= 1;
-        buffer[start] = b"0123456789abcdef"[digit as usize & 15];
-        if magnitude == 0 {
-            return &buffer[start..];
-        }
+    let bits = radix.trailing_zeros();
+    let digits = &mut buffer[63 - ((magnitude | 1).ilog2() / bits) as usize..];
+    let mut rest = magnitude;
+    for digit in digits.iter_mut().rev() {
+        (*digit, rest) = (b"0123456789abcdef"[(rest & u64::from(radix - 1)) as usize & 15], rest >> bits);
     }
+    digits
 }
 
 /// Appends a machine integer, in any presentation type.
@@ -159,7 +189,8 @@ pub fn format_complex(
     let shows_real = !like_repr || real.to_bits() != 0;
     let brackets = like_repr && shows_real;
     let mut part = Spec { width: 0, ..*spec };
-    let mut body = TextBuf::from(if brackets { "(" } else { "" });
+    let mut body = TextBuf::with_capacity(64);
+    body.push_str(if brackets { "(" } else { "" });
     if shows_real {
         push_float(&mut body, real, style, &part, locale)?;
         part.sign = Some(Sign::Plus);
@@ -171,7 +202,7 @@ pub fn format_complex(
 
 /// Python's `repr` of a complex number.
 pub fn complex_repr(real: f64, imaginary: f64) -> Result<TextBuf, Error> {
-    let mut out = TextBuf::new();
+    let mut out = TextBuf::with_capacity(64);
     format_complex(&mut out, (real, imaginary), &Spec::PLAIN, None, "complex")?;
     Ok(out)
 }
