@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod brief;
 mod compare;
 mod context;
 mod digits;
@@ -16,6 +17,7 @@ mod quantum;
 mod short;
 mod text;
 
+pub use brief::{Brief, Outcome};
 pub use context::{Context, MAX_EXPONENT, MAX_PRECISION, MIN_TINY_EXPONENT, Operation, Rounding, condition};
 pub use dashu_int::UBig;
 pub use digits::{Result, TooLarge, scale};

@@ -8,13 +8,15 @@ mod number;
 mod operations;
 mod signals;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Once;
 
 use krait_decimal::condition::*;
 use krait_decimal::{MAX_EXPONENT, MAX_PRECISION, MIN_TINY_EXPONENT, Rounding};
-use krait_mod_runtime::ContextVar;
+use krait_mod_runtime::{ContextStamp, ContextVar};
+use krait_object::class::Slot;
 use krait_object::prelude::*;
+use krait_object::protocol::PowerByModulus;
 
 use self::context::{Context, Options, ROUNDINGS};
 use self::number::Number;
@@ -25,6 +27,8 @@ const MOST_IEEE_BITS: i64 = 512;
 
 struct State {
     current: Ref<ContextVar>,
+    /// Its value when it was last read, and the stamp of that time.
+    recent: (Field<Option<Ref<Context>>>, Cell<Option<ContextStamp>>),
     /// The default, basic and extended contexts, which are copied rather than used.
     templates: [Ref<Context>; 3],
     classes: OnceCell<signals::Classes>,
@@ -42,8 +46,8 @@ impl Default for State {
         ];
         let templates =
             templates.map(|(precision, rounding, traps)| Ref::new(Context::new(precision, 999_999, rounding, traps)));
-        let (classes, tuple_class, rational) = Default::default();
-        Self { current: ContextVar::new("current_context"), templates, classes, tuple_class, rational }
+        let (recent, classes, tuple_class, rational) = Default::default();
+        Self { current: ContextVar::new("current_context"), recent, templates, classes, tuple_class, rational }
     }
 }
 
@@ -55,6 +59,10 @@ fn state() -> &'static State {
 fn init(module: &Ref<Module>) -> PyResult<()> {
     static EXTENDED: Once = Once::new();
     EXTENDED.call_once(operations::install);
+    interpreter().state::<PowerByModulus>().0.set(Some(|base, exponent, modulus| {
+        let inherits_power = modulus.class().slots().same(Number::class().slots(), Slot::Pow);
+        if inherits_power { Number::power(base, exponent, modulus) } else { Ok(not_implemented()) }
+    }));
     let (state, numbers) = (state(), interpreter().import("numbers")?);
     numbers.get_attr(name!("Number"))?.call_method(name!("register"), &[Number::class().to_obj()])?;
     _ = state.rational.set(numbers.get_attr(name!("Rational"))?);
@@ -90,15 +98,33 @@ fn make_current(context: &Ref<Context>) -> PyResult<()> {
     state().current.as_obj().call_method(name!("set"), &[context.to_obj()]).map(drop)
 }
 
+/// The current context, if it is known without looking.
+#[inline(always)]
+fn recent() -> Option<Ref<Context>> {
+    let (context, stamp) = &state().recent;
+    if stamp.get() == Some(ContextStamp::now()) { context.get() } else { None }
+}
+
 #[inline]
 fn current() -> PyResult<Ref<Context>> {
-    match ContextVar::value(&state().current)?.map(Obj::downcast) {
-        Some(Ok(context)) => Ok(context),
+    recent().map_or_else(find_current, Ok)
+}
+
+#[inline(never)]
+fn find_current() -> PyResult<Ref<Context>> {
+    let context = match ContextVar::value(&state().current)?.map(Obj::downcast::<Context>) {
+        Some(Ok(context)) => context,
         _ => {
             let context = state().templates[0].fresh_copy();
-            make_current(&context).map(|()| context)
+            make_current(&context).map(|()| context)?
         }
+    };
+    // An instance of a subclass may have a finalizer, which keeping it would delay.
+    if context.as_obj().exact::<Context>().is_some() {
+        state().recent.0.set(Some(context.clone()));
+        state().recent.1.set(Some(ContextStamp::now()));
     }
+    Ok(context)
 }
 
 /// The context that an optional argument names.

@@ -19,7 +19,7 @@ const HASH_PRIME: u64 = (1 << 61) - 1;
 pub struct Number(pub Decimal);
 
 impl Number {
-    #[inline]
+    #[inline(always)]
     pub fn wrap(number: Decimal) -> Obj {
         Ref::new(Self(number)).into()
     }
@@ -67,7 +67,7 @@ impl Number {
         Ok(Some((Decimal { coefficient, ..self.0 }, part(name!("numerator"))?)))
     }
 
-    fn power(a: &Obj, b: &Obj, modulus: &Obj) -> PyResult<Obj> {
+    pub fn power(a: &Obj, b: &Obj, modulus: &Obj) -> PyResult<Obj> {
         match (find_operand(a), find_operand(b), find_operand(modulus)) {
             (Some(a), Some(b), found) if found.is_some() || modulus.is_none() => {
                 current()?.raise_to(&a, &b, found.as_deref())
@@ -85,10 +85,15 @@ impl Number {
         }
         let number = match value {
             Some(value) if class.is_exactly::<Self>() && value.exact::<Self>().is_some() => return Ok(value.clone()),
+            Some(value) if let Some(small) = value.small_int() => small.into(),
             Some(value) => convert::exact(value, context)?,
             None => Decimal::default(),
         };
-        Ref::new_of(class, Self(number)).map(Obj::from)
+        if class.is_exactly::<Self>() {
+            Ok(Self::wrap(number))
+        } else {
+            Ref::new_of(class, Self(number)).map(Obj::from)
+        }
     }
 
     /// The exact value of a float or an int.
@@ -107,6 +112,9 @@ impl Number {
     }
 
     fn __str__(&self) -> PyResult<Obj> {
+        if let Some(text) = self.0.brief().and_then(|brief| Str::from_ascii(brief.plain_text(&mut [0; 32])?)) {
+            return Ok(text.into());
+        }
         let may_have_exponent = !(-6..=0).contains(&self.0.exponent);
         Ok(Text::ascii(&self.0.to_text(Notation::Scientific, may_have_exponent && current()?.capitals.get()))
             .into_obj())
@@ -122,6 +130,9 @@ impl Number {
     }
 
     fn __richcmp__(&self, other: &Obj, op: CompareOp) -> PyResult<Obj> {
+        if let Some(order) = other.exact::<Self>().and_then(|other| self.0.compare(&other.0)) {
+            return Ok(Obj::bool(op.holds(order)));
+        }
         let (a, b) = match find_operand(other) {
             Some(other) => (Cow::Borrowed(&self.0), other),
             None if let Some((a, b)) = self.comparable(other, op)? => (Cow::Owned(a), Cow::Owned(b)),

@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use krait_decimal::{Decimal, Kind, Notation, Operation, Result};
+use krait_decimal::{Brief, Context as Settings, Decimal, Kind, Notation, Operation, Outcome, Result};
 use krait_object::prelude::*;
 
 use crate::context::{Context, parse_rounding};
 use crate::convert::{find_operand, operand};
 use crate::number::Number;
-use crate::{chosen, current};
+use crate::{chosen, current, recent};
 
 pub fn install() {
     extend::<Number, NumberOperations>();
@@ -30,14 +30,39 @@ fn with_rounding(
     context.run(|operation| operation.rounding(rounding.unwrap_or(operation.context.rounding), work))
 }
 
-#[inline]
-fn operator(
+type Work = fn(&mut Operation, &Decimal, &Decimal) -> Result<Decimal>;
+
+#[inline(always)]
+fn brief(value: &Obj) -> Option<Brief> {
+    value.small_int().map_or_else(|| value.exact::<Number>()?.0.brief(), |small| Some(small.into()))
+}
+
+/// The result of an operation, if its operands and its result are short enough for `quick`.
+#[inline(always)]
+fn briefly(
+    context: &Context,
     a: &Obj,
     b: &Obj,
-    work: impl FnOnce(&mut Operation, &Decimal, &Decimal) -> Result<Decimal>,
-) -> PyResult<Obj> {
-    let (Some(a), Some(b)) = (find_operand(a), find_operand(b)) else { return Ok(not_implemented()) };
-    current()?.run(|operation| work(operation, &a, &b))
+    quick: impl FnOnce(Brief, Brief, &Settings) -> Outcome,
+) -> Option<PyResult<Obj>> {
+    let (result, conditions) = quick(brief(a)?, brief(b)?, &context.settings.get())?;
+    Some(context.signal(conditions).map(|()| Number::wrap(result.into())))
+}
+
+#[inline(always)]
+fn operator(a: &Obj, b: &Obj, quick: impl FnOnce(Brief, Brief, &Settings) -> Outcome, work: Work) -> PyResult<Obj> {
+    #[inline(never)]
+    fn in_general(a: &Obj, b: &Obj, work: Work) -> PyResult<Obj> {
+        let (Some(a), Some(b)) = (find_operand(a), find_operand(b)) else { return Ok(not_implemented()) };
+        current()?.run(|operation| work(operation, &a, &b))
+    }
+    recent().and_then(|context| briefly(&context, a, b, quick)).unwrap_or_else(|| in_general(a, b, work))
+}
+
+#[inline(never)]
+fn binary_in(context: &Context, x: &Obj, y: &Obj, work: Work) -> PyResult<Obj> {
+    let (x, y) = (operand(x)?, operand(y)?);
+    context.run(|operation| work(operation, &x, &y))
 }
 
 macro_rules! operations {
@@ -74,7 +99,7 @@ macro_rules! operations {
             })*
 
             $(fn $slot(this: &Obj, other: &Obj) -> PyResult<Obj> {
-                operator(this, other, Operation::$operator_work)
+                operator(this, other, Brief::$operator_work, Operation::$operator_work)
             }
 
             fn $reflected(this: &Obj, other: &Obj) -> PyResult<Obj> {
@@ -101,11 +126,18 @@ macro_rules! operations {
 
             /// The number, rounded to the exponent of another.
             fn quantize(
-                this: &Number,
+                this: &Ref<Number>,
                 #[arg(named)] exp: &Obj,
                 #[arg(none)] rounding: Option<&Obj>,
                 #[arg(none)] context: Option<&Obj>,
             ) -> PyResult<Obj> {
+                if let Some(context) = context.map_or_else(recent, |context| context.exact().cloned())
+                    && let Ok(rounding) = rounding.map_or(Ok(context.settings.get().rounding), parse_rounding)
+                    && let Some(result) =
+                        briefly(&context, this.as_obj(), exp, |a, like, usual| a.quantize(like, &Settings { rounding, ..*usual }))
+                {
+                    return result;
+                }
                 let like = operand(exp)?;
                 with_rounding(rounding, context, |operation| operation.quantize(&this.0, &like))
             }
@@ -113,8 +145,9 @@ macro_rules! operations {
 
         context_operations! {
             unary { $($unary $unary $unary_doc,)* $($integral $integral_work $integral_doc,)* $($sign $sign $sign_doc,)* }
-            binary {
-                $($binary $binary $binary_doc,)* $($operator $operator_work $operator_doc,)*
+            binary { $($binary $binary_doc,)* }
+            common {
+                $($operator $operator_work $operator_doc,)*
                 quantize quantize "The first number, rounded to the exponent of the second.",
             }
             {
@@ -143,7 +176,8 @@ macro_rules! operations {
 macro_rules! context_operations {
     (
         unary { $($unary:ident $unary_work:ident $unary_doc:literal,)* }
-        binary { $($binary:ident $binary_work:ident $binary_doc:literal,)* }
+        binary { $($binary:ident $binary_doc:literal,)* }
+        common { $($common:ident $common_work:ident $common_doc:literal,)* }
         { $($others:tt)* }
     ) => {
         #[py_methods(Context)]
@@ -155,8 +189,12 @@ macro_rules! context_operations {
 
             $(#[doc = $binary_doc]
             fn $binary(this: &Context, x: &Obj, y: &Obj) -> PyResult<Obj> {
-                let (x, y) = (operand(x)?, operand(y)?);
-                this.run(|operation| operation.$binary_work(&x, &y))
+                binary_in(this, x, y, Operation::$binary)
+            })*
+
+            $(#[doc = $common_doc]
+            fn $common(this: &Context, x: &Obj, y: &Obj) -> PyResult<Obj> {
+                briefly(this, x, y, Brief::$common_work).unwrap_or_else(|| binary_in(this, x, y, Operation::$common_work))
             })*
 
             $($others)*

@@ -1,6 +1,7 @@
 //! `print` and `input`.
 
 use krait_object::prelude::*;
+use krait_object::protocol::call::call_with_first;
 
 use crate::text::TextIOWrapper;
 
@@ -14,6 +15,9 @@ fn write(file: &Obj, value: &Obj) -> PyResult<()> {
     let method = name!("write");
     match file.exact::<TextIOWrapper>().filter(|_| file.own_attribute(method).is_none()) {
         Some(wrapper) => wrapper.write(&value.str()?).map(drop),
+        None if let Some(write) = file.unbound_method(method) => {
+            call_with_first(&write, file, Args::one(value.str()?.as_obj())).map(drop)
+        }
         None => file.get_attr(method)?.call1(value.str()?.as_obj()).map(drop),
     }
 }

@@ -3,6 +3,7 @@
 //! Invariant: contexts share one dict of values until one of them changes it, so copying a context takes constant time.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use krait_object::prelude::*;
 
@@ -27,9 +28,43 @@ impl Functions {
 #[derive(Default)]
 struct Current(Field<Option<Ref<Context>>>);
 
+impl Current {
+    fn replace(&self, context: Option<Ref<Context>>) -> Option<Ref<Context>> {
+        ContextStamp::retire();
+        self.0.replace(context)
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        ContextStamp::retire();
+    }
+}
+
+/// Changed only under the interpreter lock.
+static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+/// While this stays the same, so does the value of every context variable.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ContextStamp {
+    changes: u64,
+    thread: usize,
+}
+
+impl ContextStamp {
+    #[inline(always)]
+    pub fn now() -> Self {
+        Self { changes: CHANGES.load(Ordering::Relaxed), thread: std::ptr::from_ref(thread()).addr() }
+    }
+
+    fn retire() {
+        CHANGES.store(CHANGES.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+}
+
 /// Drops the context of the calling thread.
 pub fn leave_thread() {
-    thread().state::<Current>().0.set(None);
+    thread().state::<Current>().replace(None);
 }
 
 /// What `contextvars.copy_context()` returns.
@@ -44,9 +79,9 @@ pub fn run_in_context(context: &Obj, work: &mut dyn FnMut() -> PyResult<Obj>) ->
         return Err(error!(RuntimeError, "cannot enter context: {} is already entered", this.as_obj().repr()?));
     }
     let current = thread().state::<Current>();
-    let outer = current.0.replace(Some(this.clone()));
+    let outer = current.replace(Some(this.clone()));
     let result = work();
-    current.0.set(outer);
+    current.replace(outer);
     this.entered.set(false);
     result
 }
@@ -90,6 +125,7 @@ impl Context {
         let values = self.values.take().unwrap_or_else(Dict::new);
         let own = if values.as_obj().is_unique() { Ok(values.clone()) } else { values.copy() };
         self.values.set(Some(own.clone().unwrap_or(values)));
+        ContextStamp::retire();
         match value {
             Some(value) => own?.set(variable.to_obj(), value)?,
             None => drop(own?.remove(variable.as_obj())?),

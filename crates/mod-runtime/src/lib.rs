@@ -13,7 +13,7 @@ mod warnings;
 mod weakref;
 
 pub use atexit::run_exit_functions;
-pub use context::{ContextVar, copy_context, run_in_context};
+pub use context::{ContextStamp, ContextVar, copy_context, run_in_context};
 use krait_object::prelude::*;
 pub use thread::{main_thread_ident, process_generation};
 

@@ -18,6 +18,9 @@ fn import(name: &Obj) -> PyResult<Obj> {
 }
 
 fn path_of(name: &Obj) -> PyResult<Vec<Obj>> {
+    if name.exact::<Str>().is_some_and(|name| !name.text().iter().any(|c| c == b'.'.into())) {
+        return Ok(vec![name.clone()]);
+    }
     name.call_method(name!("split"), &[name!(".").to_obj()])?.to_vec()
 }
 
@@ -100,8 +103,9 @@ impl Saver {
         };
         let path = path_of(&name)?;
         let module = checked_home(value, &name, &path)?;
-        let registry = interpreter().import_from("copyreg", name!("_extension_registry"))?;
+        let registry = super::copyreg_table(|tables| &tables.extensions, name!("_extension_registry"))?;
         if self.since(2)
+            && registry.exact::<Dict>().is_none_or(|registry| !registry.is_empty())
             && let Some(code) = registry.find_item(&(&module, &name).into_obj())?
         {
             return match code.parse::<i64>()? {

@@ -2,6 +2,8 @@
 //!
 //! Invariant: only an instruction that takes a mark can reach the items beneath the last one.
 
+use std::vec::Drain;
+
 use krait_numeric::binary::ByteOrder;
 use krait_numeric::int;
 use krait_object::prelude::*;
@@ -9,13 +11,14 @@ use krait_object::types::{ByteArray, FrozenSet, MemoryView, Set};
 
 use super::input::Input;
 use super::opcode::*;
+use super::recalled::Recalled;
 use super::unpickler::{Settings, Unpickler, no_persistent_load};
 use super::{HIGHEST_PROTOCOL, globals, rebuild, unpickling_error};
 
 pub(super) struct Loader {
     input: Input,
     settings: Settings,
-    memo: Ref<Dict>,
+    memo: Ref<Recalled>,
     /// The object whose methods find classes and persistent objects, if there is one.
     owner: Option<Ref<Unpickler>>,
     protocol: u8,
@@ -33,20 +36,106 @@ fn parse(class: &Type, line: &[u8]) -> PyResult<Obj> {
 }
 
 impl Loader {
-    pub fn new(input: Input, settings: Settings, memo: Ref<Dict>, owner: Option<Ref<Unpickler>>) -> Self {
-        Self { input, settings, memo, owner, protocol: 0, stack: Vec::new(), marks: Vec::new() }
+    pub fn new(input: Input, settings: Settings, memo: Ref<Recalled>, owner: Option<Ref<Unpickler>>) -> Self {
+        Self { input, settings, memo, owner, protocol: 0, stack: Vec::with_capacity(64), marks: Vec::with_capacity(8) }
     }
 
     pub fn load(mut self) -> PyResult<Obj> {
         loop {
+            self.run_commonest()?;
             match self.input.opcode()? {
-                STOP => return self.pop(),
+                STOP => return self.input.settle().and_then(|()| self.pop()),
+                APPENDS => self.with_marked(rebuild::append)?,
+                SETITEMS => self.with_marked(|dict, items| rebuild::set_items(dict, items, "SETITEMS"))?,
                 opcode => match self.value(opcode)? {
                     Some(value) => self.stack.push(value),
                     None => self.update(opcode)?,
                 },
             }
         }
+    }
+
+    /// Runs the instructions that most pickles are made of, for as long as they are whole and raise no doubt.
+    fn run_commonest(&mut self) -> PyResult<()> {
+        let ahead = self.input.ahead();
+        let (stack, memo, mut rest) = (&mut self.stack, &*self.memo, ahead);
+        let mut floor = self.marks.last().copied().unwrap_or(0);
+        let number = |bytes: [u8; 4]| u32::from_le_bytes(bytes).into_obj();
+        while let Some((&opcode, operands)) = rest.split_first() {
+            let (value, after) = match (opcode, operands) {
+                (BININT1, [byte, after @ ..]) => (byte.into_obj(), after),
+                (BININT2, &[low, high, ref after @ ..]) => (u16::from_le_bytes([low, high]).into_obj(), after),
+                (BININT, &[a, b, c, d, ref after @ ..]) => (i32::from_le_bytes([a, b, c, d]).into_obj(), after),
+                (BINFLOAT, _) if let Some((&bits, after)) = operands.split_first_chunk() => {
+                    (Obj::float(f64::from_be_bytes(bits)), after)
+                }
+                (SHORT_BINUNICODE, &[length, ref after @ ..])
+                    if let Some((bytes, after)) = after.split_at_checked(length.into())
+                        && let Some(string) = Str::from_ascii(bytes) =>
+                {
+                    (string.into(), after)
+                }
+                (BINUNICODE, &[a, b, 0, 0, ref after @ ..])
+                    if let Some((bytes, after)) = after.split_at_checked(u16::from_le_bytes([a, b]).into())
+                        && let Some(string) = Str::from_ascii(bytes) =>
+                {
+                    (string.into(), after)
+                }
+                (NONE, _) => (none(), operands),
+                (NEWTRUE | NEWFALSE, _) => (Obj::bool(opcode == NEWTRUE), operands),
+                (EMPTY_LIST, _) => (List::new(Vec::new()).into(), operands),
+                (EMPTY_DICT, _) => (Dict::new().into(), operands),
+                (BINGET, [byte, after @ ..]) if let Some(known) = memo.get(&byte.into_obj())? => (known, after),
+                (LONG_BINGET, &[a, b, c, d, ref after @ ..])
+                    if let Some(known) = memo.get(&number([a, b, c, d]))? =>
+                {
+                    (known, after)
+                }
+                (TUPLE1 | TUPLE2 | TUPLE3, _)
+                    if let Some(start) = stack.len().checked_sub(usize::from(opcode - TUPLE1) + 1)
+                        && start >= floor =>
+                {
+                    let mut items = stack.drain(start..);
+                    (Tuple::from_fn(items.len(), |_| items.next().unwrap_or_default()).into(), operands)
+                }
+                (MARK, _) => {
+                    (floor, rest) = (stack.len(), operands);
+                    self.marks.push(floor);
+                    continue;
+                }
+                (MEMOIZE | BINPUT | LONG_BINPUT, _) if stack.len() > floor => {
+                    let key;
+                    (key, rest) = match (opcode, operands) {
+                        (MEMOIZE, _) => (Obj::int(memo.next_number() as i64), operands),
+                        (BINPUT, [byte, after @ ..]) => (byte.into_obj(), after),
+                        (LONG_BINPUT, &[a, b, c, d, ref after @ ..]) => (number([a, b, c, d]), after),
+                        _ => break,
+                    };
+                    memo.put(key, stack[stack.len() - 1].clone())?;
+                    continue;
+                }
+                _ => break,
+            };
+            stack.push(value);
+            rest = after;
+        }
+        let used = ahead.len() - rest.len();
+        self.input.skip(used);
+        Ok(())
+    }
+
+    /// Pops the items above the last mark into the container beneath it.
+    #[inline]
+    fn with_marked(&mut self, fill: impl FnOnce(&Obj, Drain<'_, Obj>) -> PyResult<()>) -> PyResult<()> {
+        let mark = self.marks.pop().ok_or_else(|| unpickling_error("could not find MARK"))?;
+        self.fill_from(self.reach(self.stack.len() - mark + 1)?, fill)
+    }
+
+    /// Pops the items above a container into it.
+    #[inline]
+    fn fill_from(&mut self, at: usize, fill: impl FnOnce(&Obj, Drain<'_, Obj>) -> PyResult<()>) -> PyResult<()> {
+        let container = self.stack[at].clone();
+        fill(&container, self.stack.drain(at + 1..))
     }
 
     /// Where the last `count` items start.
@@ -142,7 +231,7 @@ impl Loader {
     fn memo_key(&mut self, opcode: u8) -> PyResult<Obj> {
         match opcode {
             GET | PUT => parse(Int::class(), self.input.line()?),
-            MEMOIZE => Ok(self.memo.len().into_obj()),
+            MEMOIZE => Ok(self.memo.next_number().into_obj()),
             _ => self.input.number(if matches!(opcode, BINGET | BINPUT) { 1 } else { 4 }).map(u64::into_obj),
         }
     }
@@ -185,10 +274,9 @@ impl Loader {
             }
             BYTEARRAY8 => ByteArray::new(self.counted(width, "BYTEARRAY8")?)?.into(),
             UNICODE => decode(self.input.line()?, "raw-unicode-escape", "strict")?,
-            BINUNICODE | SHORT_BINUNICODE | BINUNICODE8 => match self.counted(width, "BINUNICODE")? {
-                ascii if ascii.is_ascii() => Text::Latin1(ascii).into_obj(),
-                bytes => decode(bytes, "utf-8", "surrogatepass")?,
-            },
+            BINUNICODE | SHORT_BINUNICODE | BINUNICODE8 => {
+                decode(self.counted(width, "BINUNICODE")?, "utf-8", "surrogatepass")?
+            }
             NEXT_BUFFER => {
                 let missing =
                     || unpickling_error("pickle stream refers to out-of-band data but no *buffers* argument was given");
@@ -212,7 +300,7 @@ impl Loader {
             EMPTY_DICT => Dict::new().into(),
             DICT => {
                 let dict = Dict::new().into();
-                rebuild::set_items(&dict, &self.pop_marked()?, "DICT").map(|()| dict)?
+                rebuild::set_items(&dict, self.pop_marked()?.drain(..), "DICT").map(|()| dict)?
             }
             EMPTY_SET => Set::new().into(),
             FROZENSET => FrozenSet::from_items(&self.pop_marked()?)?.into(),
@@ -265,12 +353,10 @@ impl Loader {
                 key if key.int_view().is_some_and(IntView::is_negative) => {
                     return Err(value_error!("negative PUT argument"));
                 }
-                key => self.memo.set(key, self.top()?.clone())?,
+                key => self.memo.put(key, self.top()?.clone())?,
             },
-            APPEND => self.pop_many(1).and_then(|items| rebuild::append(self.top()?, items))?,
-            APPENDS => self.pop_marked().and_then(|items| rebuild::append(self.top()?, items))?,
-            SETITEM => self.pop_many(2).and_then(|items| rebuild::set_items(self.top()?, &items, "SETITEMS"))?,
-            SETITEMS => self.pop_marked().and_then(|items| rebuild::set_items(self.top()?, &items, "SETITEMS"))?,
+            APPEND => self.fill_from(self.reach(2)?, rebuild::append)?,
+            SETITEM => self.fill_from(self.reach(3)?, |dict, items| rebuild::set_items(dict, items, "SETITEMS"))?,
             ADDITEMS => self.pop_marked().and_then(|items| rebuild::add(self.top()?, items))?,
             BUILD => self.pop().and_then(|state| rebuild::set_state(self.top()?, &state))?,
             FRAME => self.length(8, "FRAME length").and_then(|length| self.input.start_frame(length))?,

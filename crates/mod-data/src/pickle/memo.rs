@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use krait_object::prelude::*;
 
-const FIRST_SIZE: usize = 128;
+const FIRST_SIZE: usize = 64;
 
 /// The objects that a pickler has written.
 #[py_class("_pickle.PicklerMemoProxy")]
@@ -14,26 +14,26 @@ const FIRST_SIZE: usize = 128;
 pub(super) struct Memo {
     objects: List,
     /// Each object's id and number, by open addressing. The size is a power of two, and an id of zero is a free place.
-    table: RefCell<Vec<(u64, u32)>>,
+    table: RefCell<Vec<[u64; 2]>>,
 }
 
 /// Where an id is, or would go. The table has a free place.
 #[inline(always)]
-fn place(table: &[(u64, u32)], id: u64) -> usize {
+fn place(table: &[[u64; 2]], id: u64) -> usize {
     let mut at = (id.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & (table.len() - 1);
-    while table[at].0 != id && table[at].0 != 0 {
+    while table[at][0] != id && table[at][0] != 0 {
         at = (at + 1) & (table.len() - 1);
     }
     at
 }
 
 #[cold]
-fn grown(table: &[(u64, u32)]) -> PyResult<Vec<(u64, u32)>> {
+fn grown(table: &[[u64; 2]]) -> PyResult<Vec<[u64; 2]>> {
     let (mut larger, size) = (Vec::new(), (table.len() * if table.len() < 1 << 17 { 4 } else { 2 }).max(FIRST_SIZE));
     larger.try_reserve_exact(size)?;
-    larger.resize(size, (0, 0));
-    for &entry in table.iter().filter(|(id, _)| *id != 0) {
-        let at = place(&larger, entry.0);
+    larger.resize(size, [0; 2]);
+    for &entry in table.iter().filter(|[id, _]| *id != 0) {
+        let at = place(&larger, entry[0]);
         larger[at] = entry;
     }
     Ok(larger)
@@ -63,8 +63,28 @@ impl Memo {
     #[inline(always)]
     pub fn find(&self, object: &Obj) -> Option<u32> {
         let table = self.table.borrow();
-        let (id, number) = (!table.is_empty()).then(|| table[place(&table, object.id())])?;
-        (id != 0).then_some(number)
+        let [id, number] = (!table.is_empty()).then(|| table[place(&table, object.id())])?;
+        (id != 0).then_some(number as u32)
+    }
+
+    /// Adds an object if it is new and there is room, and returns its number; or else returns what `find` does.
+    #[inline(always)]
+    pub fn add_if_new(&self, object: &Obj) -> Result<u32, Option<u32>> {
+        let (mut table, count) = (self.table.borrow_mut(), self.objects.len());
+        if table.is_empty() {
+            return Err(None);
+        }
+        let at = place(&table, object.id());
+        match table[at] {
+            [0, _]
+                if 2 * count < table.len().min(1 << 32)
+                    && self.objects.push_within_capacity(object.clone()).is_ok() =>
+            {
+                table[at] = [object.id(), count as u64];
+                Ok(count as u32)
+            }
+            [id, number] => Err((id != 0).then_some(number as u32)),
+        }
     }
 
     /// Gives an object the next number.
@@ -84,7 +104,7 @@ impl Memo {
         }
         self.objects.push(object.clone())?;
         let at = place(&table, object.id());
-        table[at] = (object.id(), number);
+        table[at] = [object.id(), number.into()];
         Ok(())
     }
 }

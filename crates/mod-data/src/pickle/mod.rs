@@ -11,6 +11,7 @@ mod opcode;
 mod output;
 mod pickler;
 mod rebuild;
+mod recalled;
 mod reduce;
 mod save;
 mod unpickler;
@@ -20,6 +21,7 @@ use krait_object::types::Buffer;
 
 use self::input::Input;
 use self::pickler::Pickler;
+use self::recalled::Recalled;
 use self::unpickler::Unpickler;
 
 pub(crate) const MODULE: ModuleDef = ModuleDef { name: "_pickle", doc: "The fast implementation of pickle.", init };
@@ -31,6 +33,19 @@ struct Errors {
     base: Field<Option<Ref<Type>>>,
     pickling: Field<Option<Ref<Type>>>,
     unpickling: Field<Option<Ref<Type>>>,
+}
+
+/// Two tables of `copyreg`, which are looked up once.
+#[derive(Default)]
+struct Tables {
+    dispatch: Field<Option<Obj>>,
+    extensions: Field<Option<Obj>>,
+}
+
+fn copyreg_table(place: fn(&Tables) -> &Field<Option<Obj>>, name: &Ref<Str>) -> PyResult<Obj> {
+    let place = place(interpreter().state());
+    let look_up = || interpreter().import_from("copyreg", name).inspect(|table| place.set(Some(table.clone())));
+    place.get().map_or_else(look_up, Ok)
 }
 
 fn pickling_error(message: impl Into<String>) -> Exc {
@@ -96,7 +111,7 @@ impl Functions {
         #[arg(none)] buffers: Option<&Obj>,
     ) -> PyResult<Obj> {
         let settings = unpickler::Settings::new(fix_imports, encoding, errors, buffers)?;
-        load::Loader::new(Input::of_file(file)?, settings, Dict::new(), None).load()
+        load::Loader::new(Input::of_file(file)?, settings, Recalled::new(), None).load()
     }
 
     /// Return the value of the pickle that data starts with.
@@ -108,6 +123,6 @@ impl Functions {
         #[arg(none)] buffers: Option<&Obj>,
     ) -> PyResult<Obj> {
         let settings = unpickler::Settings::new(fix_imports, encoding, errors, buffers)?;
-        load::Loader::new(Input::of_bytes(Buffer::of(data)?), settings, Dict::new(), None).load()
+        load::Loader::new(Input::of_bytes(Buffer::of(data)?), settings, Recalled::new(), None).load()
     }
 }

@@ -15,48 +15,55 @@ pub(super) struct Output {
     write: Option<Obj>,
     /// Where the open frame's contents start, if frames are in use.
     frame_start: Option<usize>,
+    /// The length at which the open frame is full.
+    frame_limit: usize,
 }
 
 impl Output {
     pub fn new(write: Option<Obj>) -> Self {
-        Self { bytes: Vec::with_capacity(512), write, frame_start: None }
+        Self { bytes: Vec::with_capacity(1024), write, frame_start: None, frame_limit: usize::MAX }
     }
 
     pub fn start_framing(&mut self) {
-        self.frame_start = Some(self.bytes.len());
+        (self.frame_start, self.frame_limit) = (Some(self.bytes.len()), self.bytes.len() + FRAME_TARGET);
+    }
+
+    #[inline(always)]
+    pub fn raw(&mut self, bytes: &[u8]) -> PyResult<()> {
+        if self.bytes.capacity() - self.bytes.len() < bytes.len() {
+            self.grow(bytes.len())?;
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) -> PyResult<()> {
+        Ok(self.bytes.try_reserve(more)?)
     }
 
     #[inline(always)]
     pub fn put(&mut self, opcode: u8, operand: &[u8]) -> PyResult<()> {
-        if self.bytes.capacity() - self.bytes.len() <= operand.len() {
-            self.bytes.try_reserve(1 + operand.len())?;
-        }
-        self.bytes.push(opcode);
         match *operand {
-            [] => {}
-            [byte] => self.bytes.push(byte),
-            _ => self.bytes.extend_from_slice(operand),
+            [a] => self.raw(&[opcode, a]),
+            [a, b] => self.raw(&[opcode, a, b]),
+            _ => self.op(opcode).and_then(|()| self.raw(operand)),
         }
-        Ok(())
     }
 
     #[inline(always)]
     pub fn op(&mut self, opcode: u8) -> PyResult<()> {
-        self.put(opcode, &[])
-    }
-
-    /// An instruction with the length of `data`, which is below 256, and then `data`.
-    #[inline]
-    pub fn short(&mut self, opcode: u8, data: &[u8]) -> PyResult<()> {
-        self.put(opcode, &[data.len() as u8])?;
-        self.bytes.try_reserve(data.len())?;
-        self.bytes.extend_from_slice(data);
-        Ok(())
+        self.raw(&[opcode])
     }
 
     /// An instruction whose operand is a line of text.
     pub fn line(&mut self, opcode: u8, text: &[u8]) -> PyResult<()> {
         self.put(opcode, text).and_then(|()| self.op(b'\n'))
+    }
+
+    #[inline(never)]
+    pub fn number_line(&mut self, opcode: u8, number: i64) -> PyResult<()> {
+        self.line(opcode, krait_text::format::decimal(&mut [0; 20], number))
     }
 
     /// An instruction with the length of `data` in `width` bytes, and then `data`.
@@ -89,10 +96,13 @@ impl Output {
         if let Some(write) = &self.write {
             write.call1(Bytes::new_of(Bytes::class(), &std::mem::take(&mut self.bytes))?.as_obj())?;
         }
-        self.frame_start = self.frame_start.map(|_| self.bytes.len());
+        if self.frame_start.is_some() {
+            self.start_framing();
+        }
         Ok(())
     }
 
+    #[inline(never)]
     pub fn finish(&mut self) -> PyResult<()> {
         self.end_frame();
         self.flush()
@@ -101,10 +111,6 @@ impl Output {
     /// Call between values: it ends a frame that is full.
     #[inline]
     pub fn boundary(&mut self) -> PyResult<()> {
-        if self.frame_start.is_some_and(|start| self.bytes.len() - start >= FRAME_TARGET) {
-            self.finish()
-        } else {
-            Ok(())
-        }
+        if self.bytes.len() >= self.frame_limit { self.finish() } else { Ok(()) }
     }
 }

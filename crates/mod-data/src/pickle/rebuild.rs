@@ -2,6 +2,8 @@
 //!
 //! Invariant: a builtin container is filled directly, and any other object through its own methods.
 
+use std::vec::Drain;
+
 use krait_object::prelude::*;
 use krait_object::types::Set;
 
@@ -17,6 +19,9 @@ pub(super) fn new_object(parts: &[Obj]) -> PyResult<Obj> {
     let arguments = parts[1].cast::<Tuple>().ok_or_else(|| misfit("args", "tuple", &parts[1]))?;
     let keywords =
         parts.get(2).map(|part| part.cast::<Dict>().ok_or_else(|| misfit("kwargs", "dict", part))).transpose()?;
+    if let Some(new) = class.cast::<Type>().and_then(|class| class.slots().new()) {
+        return Args::with_dict(arguments, keywords.map(|all| &**all), |args| new(class, args));
+    }
     class
         .get_attr(name!("__new__"))?
         .call_with_dict(&[std::slice::from_ref(class), arguments].concat(), keywords.map(|all| &**all))
@@ -30,10 +35,11 @@ pub(super) fn instantiate(class: &Obj, arguments: &[Obj]) -> PyResult<Obj> {
     class.call(arguments)
 }
 
-pub(super) fn append(target: &Obj, items: Vec<Obj>) -> PyResult<()> {
+pub(super) fn append(target: &Obj, mut items: Drain<'_, Obj>) -> PyResult<()> {
     if let Some(list) = target.exact::<List>() {
-        return items.into_iter().try_for_each(|item| list.push(item));
+        return list.extend_exactly(items.len(), || items.next());
     }
+    let items: Vec<_> = items.collect();
     match if items.is_empty() { None } else { target.find_attr(name!("extend"))? } {
         Some(extend) => extend.call1(List::new(items).as_obj()).map(drop),
         None => items.into_iter().try_for_each(|item| target.call_method(name!("append"), &[item]).map(drop)),
@@ -47,11 +53,19 @@ pub(super) fn add(target: &Obj, items: Vec<Obj>) -> PyResult<()> {
     })
 }
 
-pub(super) fn set_items(target: &Obj, items: &[Obj], opcode: &str) -> PyResult<()> {
-    let (pairs, []) = items.as_chunks() else {
+pub(super) fn set_items(target: &Obj, mut items: Drain<'_, Obj>, opcode: &str) -> PyResult<()> {
+    if !items.len().is_multiple_of(2) {
         return Err(unpickling_error(format!("odd number of items for {opcode}")));
-    };
-    pairs.iter().try_for_each(|[key, value]| target.set_item(key, value))
+    }
+    let dict = target.exact::<Dict>();
+    dict.map_or(Ok(()), |dict| dict.reserve(items.len() / 2))?;
+    while let Some((key, value)) = items.next().zip(items.next()) {
+        match dict {
+            Some(dict) => dict.set(key, value)?,
+            None => target.set_item(&key, &value)?,
+        }
+    }
+    Ok(())
 }
 
 /// Without `__setstate__`, the state is a dict of attributes, or a pair of that and a dict of slots.

@@ -23,7 +23,7 @@ impl Saver {
                 let table = self
                     .dispatch_table
                     .clone()
-                    .map_or_else(|| interpreter().import_from("copyreg", name!("dispatch_table")), Ok)?;
+                    .map_or_else(|| super::copyreg_table(|tables| &tables.dispatch, name!("dispatch_table")), Ok)?;
                 self.dispatch_table = Some(table.clone());
                 if let Some(reducer) = table.find_item(value.class().as_obj())? {
                     reducer.call1(value)?

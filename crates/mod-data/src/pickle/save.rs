@@ -39,6 +39,16 @@ pub(super) fn while_saving(error: Exc, owner: &Obj, part: &str) -> Exc {
     }
 }
 
+#[cold]
+fn while_saving_item(error: Exc, owner: &Obj, index: usize) -> Exc {
+    while_saving(error, owner, &format!("item {index}"))
+}
+
+#[cold]
+fn while_saving_value(error: Exc, owner: &Obj, key: &Obj) -> Exc {
+    key.repr().map_or_else(|failure| failure, |key| while_saving(error, owner, &format!("item {key}")))
+}
+
 impl Saver {
     pub fn new(settings: Settings, memo: Ref<Memo>) -> Self {
         let out = Output::new(settings.write.clone());
@@ -70,9 +80,10 @@ impl Saver {
         self.settings.protocol >= protocol
     }
 
+    #[inline(always)]
     fn memo_instruction(&mut self, [text, short, long]: [u8; 3], number: u32) -> PyResult<()> {
         match u8::try_from(number) {
-            _ if !self.since(1) => self.out.line(text, number.to_string().as_bytes()),
+            _ if !self.since(1) => self.out.number_line(text, number.into()),
             Ok(byte) => self.out.put(short, &[byte]),
             Err(_) => self.out.put(long, &number.to_le_bytes()),
         }
@@ -95,10 +106,38 @@ impl Saver {
         self.memo_instruction([GET, BINGET, LONG_BINGET], number).map(|()| true)
     }
 
-    #[inline]
     pub fn save(&mut self, value: &Obj) -> PyResult<()> {
+        self.save_item(value)
+    }
+
+    /// `save`, with no call for a small int or a short string under a recent protocol.
+    #[inline(always)]
+    fn save_item(&mut self, value: &Obj) -> PyResult<()> {
         self.out.boundary()?;
-        if self.persistent_id.is_none() { self.save_itself(value) } else { self.save_by_reference(value) }
+        if self.persistent_id.is_some() {
+            return self.save_by_reference(value);
+        }
+        if !self.since(4) {
+            return self.save_itself(value);
+        }
+        match value.small_int() {
+            Some(small @ 0..=0xFF) => return self.out.put(BININT1, &[small as u8]),
+            Some(small @ 0..=0xFFFF) => return self.out.put(BININT2, &(small as u16).to_le_bytes()),
+            _ => {}
+        }
+        let ascii = value.exact::<Str>().and_then(|text| text.as_ascii());
+        let Some(ascii) = ascii.filter(|ascii| ascii.len() < 256 && !self.without_memo) else {
+            return self.save_itself(value);
+        };
+        match self.memo.add_if_new(value) {
+            Ok(_) => {
+                self.out.put(SHORT_BINUNICODE, &[ascii.len() as u8])?;
+                self.out.raw(ascii.as_bytes())?;
+                self.out.op(MEMOIZE)
+            }
+            Err(Some(number)) => self.memo_instruction([GET, BINGET, LONG_BINGET], number),
+            Err(None) => self.save_itself(value),
+        }
     }
 
     fn save_by_reference(&mut self, value: &Obj) -> PyResult<()> {
@@ -160,7 +199,7 @@ impl Saver {
     #[inline]
     fn integer(&mut self, value: &Obj) -> PyResult<()> {
         match value.small_int().and_then(|small| i32::try_from(small).ok()) {
-            Some(small) if !self.since(1) => self.out.line(INT, small.to_string().as_bytes()),
+            Some(small) if !self.since(1) => self.out.number_line(INT, small.into()),
             Some(small @ 0..=0xFF) => self.out.put(BININT1, &[small as u8]),
             Some(small @ 0..=0xFFFF) => self.out.put(BININT2, &(small as u16).to_le_bytes()),
             Some(small) => self.out.put(BININT, &small.to_le_bytes()),
@@ -198,13 +237,14 @@ impl Saver {
             };
             return self.out.line(UNICODE, &text.text().iter().flat_map(escape).collect::<Vec<_>>());
         }
-        if let Some(short) = text.as_ascii().filter(|ascii| ascii.len() < 256 && self.since(4)) {
-            return self.out.short(SHORT_BINUNICODE, short.as_bytes());
+        let opcodes = [SHORT_BINUNICODE, BINUNICODE, BINUNICODE8];
+        if let Some(ascii) = text.as_ascii() {
+            return self.sized(opcodes, 4, "string", ascii.as_bytes());
         }
         let data = Buffer::of_str(text).or_else(|_| {
             krait_builtins_text::encode(text, "utf-8", "surrogatepass").map(|bytes| Buffer::of_bytes(&bytes))
         })?;
-        self.sized([SHORT_BINUNICODE, BINUNICODE, BINUNICODE8], 4, "string", &data)
+        self.sized(opcodes, 4, "string", &data)
     }
 
     fn binary(&mut self, value: &Obj, data: &[u8], mutable: bool) -> PyResult<()> {
@@ -251,23 +291,14 @@ impl Saver {
         self.memoize(value)
     }
 
+    #[inline(never)]
     fn container(&mut self, value: &Obj) -> PyResult<()> {
         if let Some(items) = value.exact::<Tuple>() {
             self.tuple(items)
-        } else if value.exact::<List>().is_some() {
-            self.empty(value, EMPTY_LIST, LIST).and_then(|()| self.list_items(value, value.iterate()?))
+        } else if let Some(list) = value.exact::<List>() {
+            self.empty(value, EMPTY_LIST, LIST).and_then(|()| self.list(list))
         } else if let Some(dict) = value.exact::<Dict>() {
-            self.empty(value, EMPTY_DICT, DICT)?;
-            let length = dict.len();
-            let unchanged = |entry| {
-                if dict.len() == length {
-                    Ok(entry)
-                } else {
-                    Err(error!(RuntimeError, "dictionary changed size during iteration"))
-                }
-            };
-            self.dict_items(value, &mut dict.entries().map(unchanged))
-                .and_then(|()| unchanged((none(), none())).map(drop))
+            self.empty(value, EMPTY_DICT, DICT).and_then(|()| self.dict(dict))
         } else if let Some(bytes) = value.exact::<Bytes>() {
             self.binary(value, bytes, false)
         } else if value.exact::<ByteArray>().is_some() {
@@ -281,6 +312,45 @@ impl Saver {
         }
     }
 
+    fn list(&mut self, list: &Ref<List>) -> PyResult<()> {
+        if !self.since(1) || list.len() == 1 {
+            return self.list_items(list.as_obj(), list.as_obj().iterate()?);
+        }
+        let mut index = 0;
+        while index < list.len() {
+            self.out.op(MARK)?;
+            let end = index + BATCH;
+            while let Some(item) = list.get(index).filter(|_| index < end) {
+                self.save_item(&item).map_err(|error| while_saving_item(error, list.as_obj(), index))?;
+                index += 1;
+            }
+            self.out.op(APPENDS)?;
+        }
+        Ok(())
+    }
+
+    fn dict(&mut self, dict: &Ref<Dict>) -> PyResult<()> {
+        let (length, mut position) = (dict.len(), 0);
+        let is_batched = self.since(1) && length > 1;
+        let batch = if is_batched { BATCH } else { 1 };
+        // As in CPython, a full batch is always followed by another, even an empty one.
+        for _ in 0..length / batch + usize::from(is_batched) {
+            if is_batched {
+                self.out.op(MARK)?;
+            }
+            for _ in 0..batch {
+                let Some((key, value)) = dict.next_entry(&mut position) else { break };
+                self.save_item(&key)?;
+                self.save_item(&value).map_err(|error| while_saving_value(error, dict.as_obj(), &key))?;
+            }
+            self.out.op(if is_batched { SETITEMS } else { SETITEM })?;
+            if dict.len() != length {
+                return Err(error!(RuntimeError, "dictionary changed size during iteration"));
+            }
+        }
+        Ok(())
+    }
+
     fn tuple(&mut self, tuple: &Ref<Tuple>) -> PyResult<()> {
         let (value, length) = (tuple.as_obj(), tuple.len());
         if length == 0 {
@@ -291,7 +361,7 @@ impl Saver {
             self.out.op(MARK)?;
         }
         for (index, item) in tuple.iter().enumerate() {
-            self.save(item).map_err(|error| while_saving(error, value, &format!("item {index}")))?;
+            self.save(item).map_err(|error| while_saving_item(error, value, index))?;
         }
         // One of the items may have led back to the tuple, and so have written it already.
         let pops: &[u8] = match short {
@@ -315,7 +385,9 @@ impl Saver {
         if value.is_a::<Set>() {
             self.out.op(EMPTY_SET)?;
             self.memoize(value)?;
-            return self.batches(&mut value.iterate()?, None, ADDITEMS, &mut element);
+            let length = value.length()?;
+            self.batches(&mut value.iterate()?, None, ADDITEMS, &mut element)?;
+            return if length > 0 && length.is_multiple_of(BATCH) { self.out.put(MARK, &[ADDITEMS]) } else { Ok(()) };
         }
         self.out.op(MARK)?;
         value.iterate()?.try_for_each(|item| element(self, item?))?;
@@ -354,14 +426,14 @@ impl Saver {
     pub fn list_items(&mut self, owner: &Obj, items: krait_object::protocol::Iteration) -> PyResult<()> {
         let mut numbered = items.fuse().enumerate().map(|(index, item)| Ok((index, item?)));
         self.batches(&mut numbered, Some(APPEND), APPENDS, &mut |saver, (index, item)| {
-            saver.save(&item).map_err(|error| while_saving(error, owner, &format!("item {index}")))
+            saver.save(&item).map_err(|error| while_saving_item(error, owner, index))
         })
     }
 
     pub fn dict_items(&mut self, owner: &Obj, items: &mut impl Iterator<Item = PyResult<(Obj, Obj)>>) -> PyResult<()> {
         self.batches(&mut items.fuse(), Some(SETITEM), SETITEMS, &mut |saver, (key, value)| {
             saver.save(&key)?;
-            saver.save(&value).or_else(|error| Err(while_saving(error, owner, &format!("item {}", key.repr()?))))
+            saver.save(&value).map_err(|error| while_saving_value(error, owner, &key))
         })
     }
 }

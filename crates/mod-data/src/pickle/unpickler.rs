@@ -2,30 +2,33 @@
 //!
 //! Invariant: the memo lasts from one `load` to the next.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use krait_object::prelude::*;
 
 use super::input::{File, Input};
 use super::load::Loader;
+use super::recalled::Recalled;
 use super::{exclusively, globals, unpickling_error};
 
 #[derive(Clone, Trace)]
 pub(super) struct Settings {
     pub fix_imports: bool,
     /// How the byte strings of Python 2 are decoded.
-    pub encoding: String,
-    pub errors: String,
+    pub encoding: Cow<'static, str>,
+    pub errors: Cow<'static, str>,
     /// An iterator over the buffers that were passed out of band.
     pub buffers: Option<Obj>,
 }
 
 impl Settings {
     pub fn new(fix_imports: bool, encoding: &str, errors: &str, buffers: Option<&Obj>) -> PyResult<Self> {
+        let keep = |name: &str, usual: &'static str| if name == usual { usual.into() } else { name.to_owned().into() };
         Ok(Self {
             fix_imports,
-            encoding: encoding.into(),
-            errors: errors.into(),
+            encoding: keep(encoding, "ASCII"),
+            errors: keep(errors, "strict"),
             buffers: buffers.map(Obj::get_iter).transpose()?,
         })
     }
@@ -45,7 +48,7 @@ pub(super) fn no_persistent_load() -> Exc {
 #[py_class("_pickle.Unpickler", subclassable, dict)]
 pub(super) struct Unpickler {
     source: Field<Option<Source>>,
-    memo: Field<Ref<Dict>>,
+    memo: Field<Ref<Recalled>>,
     /// That of the pickle being read.
     pub protocol: Cell<u8>,
     busy: Cell<bool>,
@@ -58,7 +61,7 @@ impl Unpickler {
             cls,
             Self {
                 source: Field::default(),
-                memo: Field::new(Dict::new()),
+                memo: Field::new(Recalled::new()),
                 protocol: Cell::new(0),
                 busy: Cell::new(false),
             },
@@ -76,7 +79,7 @@ impl Unpickler {
         let open =
             || Ok(Source { file: File::new(file)?, settings: Settings::new(fix_imports, encoding, errors, buffers)? });
         self.source.set(Some(exclusively(&self.busy, "Unpickler", open)?));
-        self.memo.set(Dict::new());
+        self.memo.set(Recalled::new());
         Ok(())
     }
 
@@ -112,19 +115,13 @@ impl Unpickler {
 
     /// The objects that have been read, by number.
     #[py(getter)]
-    fn memo(&self) -> Ref<Dict> {
+    fn memo(&self) -> Ref<Recalled> {
         self.memo.get()
     }
 
     #[py(setter)]
     fn set_memo(&self, memo: Option<&Obj>) -> PyResult<()> {
         let memo = memo.ok_or_else(|| type_error!("attribute deletion is not supported"))?;
-        let memo = memo.cast::<Dict>().ok_or_else(|| {
-            type_error!("'memo' attribute must be an UnpicklerMemoProxy object or dict, not {}", memo.class().name())
-        })?;
-        if memo.entries().any(|(key, _)| key.int_view().is_none_or(|number| number.is_negative())) {
-            return Err(value_error!("memo key must be positive integers."));
-        }
-        memo.copy().map(|memo| self.memo.set(memo))
+        Recalled::from_object(memo).map(|memo| self.memo.set(memo))
     }
 }

@@ -5,6 +5,7 @@
 use foldhash::HashSet;
 use krait_object::prelude::*;
 use krait_text::json;
+use smallvec::SmallVec;
 
 use super::StringEncoders;
 
@@ -69,7 +70,7 @@ impl Encoder {
         #[arg(name = "_current_indent_level")] level: isize,
     ) -> PyResult<(TextBuf,)> {
         let indent = (!self.indent.is_none()).then(|| self.indent.parse()).transpose()?;
-        let (out, open, deep) = (TextBuf::with_capacity(256), Vec::new(), HashSet::default());
+        let (out, open, deep) = (TextBuf::with_capacity(256), SmallVec::new(), HashSet::default());
         let mut writer = Writer { encoder: self, indent, level: level.max(0) as usize, out, open, deep };
         writer.value(obj).map(|()| (writer.out,))
     }
@@ -83,33 +84,41 @@ struct Writer<'a> {
     level: usize,
     out: TextBuf,
     /// The ids of the containers that are being written.
-    open: Vec<u64>,
+    open: SmallVec<[u64; SHALLOW]>,
     /// Those beyond the first `SHALLOW`, which are too many to search one by one.
     deep: HashSet<u64>,
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, text: &str) -> PyResult<()> {
         Ok(self.out.try_push_text(Text::ascii(text))?)
     }
 
+    #[inline(always)]
     fn value(&mut self, value: &Obj) -> PyResult<()> {
-        match value.cast::<Str>() {
-            Some(string) => self.string(string),
-            None if let Some(natural) = value.small_int().and_then(|small| u64::try_from(small).ok()) => {
-                Ok(self.out.try_push_text(Text::Latin1(krait_text::format::small_digits(&mut [0; 64], natural, 10)))?)
-            }
-            None if self.scalar(value)? => Ok(()),
-            None => self.container(value),
+        match (value.cast::<Str>(), value.small_int()) {
+            (Some(string), _) => self.string(string),
+            (_, Some(integer)) => Ok(self.out.try_push_int(integer)?),
+            _ => self.other_value(value),
         }
     }
 
-    #[inline]
+    fn other_value(&mut self, value: &Obj) -> PyResult<()> {
+        let is_plain_container = value.exact::<Dict>().is_some() || value.exact::<List>().is_some();
+        if !is_plain_container && self.scalar(value)? { Ok(()) } else { self.container(value) }
+    }
+
+    #[inline(always)]
     fn string(&mut self, string: &Ref<Str>) -> PyResult<()> {
-        if let Some(ascii_only) = self.encoder.ascii_only {
-            return Ok(json::push_string(&mut self.out, string.text(), ascii_only)?);
+        match self.encoder.ascii_only {
+            Some(ascii_only) => Ok(json::push_string(&mut self.out, string.text(), ascii_only)?),
+            None => self.string_by_hook(string),
         }
+    }
+
+    #[inline(never)]
+    fn string_by_hook(&mut self, string: &Ref<Str>) -> PyResult<()> {
         let encoded = self.encoder.string_encoder.call1(string.as_obj())?;
         let encoded = encoded
             .cast::<Str>()
@@ -141,7 +150,9 @@ impl Writer<'_> {
         if self.encoder.checks_cycles && (self.open.contains(&id) || (is_deep && !self.deep.insert(id))) {
             return Err(value_error!("Circular reference detected"));
         }
-        self.open.extend((!is_deep).then_some(id));
+        if !is_deep {
+            self.open.push(id);
+        }
         match value.cast::<Dict>() {
             Some(dict) => self.object(dict)?,
             None if value.is_a::<List>() || value.is_a::<Tuple>() => self.array(value)?,
@@ -153,27 +164,38 @@ impl Writer<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_line(&mut self) -> PyResult<()> {
-        if let Some(indent) = self.indent {
-            self.push("\n")?;
-            self.out.try_reserve(indent.len().saturating_mul(self.level))?;
-            (0..if indent.is_empty() { 0 } else { self.level }).try_for_each(|_| self.out.try_push_text(indent))?;
-        }
-        Ok(())
+        self.indent.map_or(Ok(()), |indent| self.indented_line(indent))
+    }
+
+    fn indented_line(&mut self, indent: Text<'_>) -> PyResult<()> {
+        self.push("\n")?;
+        self.out.try_reserve(indent.len().saturating_mul(self.level))?;
+        Ok((0..if indent.is_empty() { 0 } else { self.level }).try_for_each(|_| self.out.try_push_text(indent))?)
+    }
+
+    #[inline(always)]
+    fn separator(&mut self, separator: &Str) -> PyResult<()> {
+        Ok(match separator.text() {
+            // A length that the compiler knows needs no call to copy.
+            Text::Latin1(&[mark, space]) => self.out.try_push_text(Text::Latin1(&[mark, space])),
+            other => self.out.try_push_text(other),
+        }?)
     }
 
     /// Writes what comes before the item with this index.
-    #[inline]
+    #[inline(always)]
     fn begin_item(&mut self, index: usize) -> PyResult<()> {
         if index == 0 {
             self.level += 1
         } else {
-            self.out.try_push_text(self.encoder.item_separator.text())?
+            self.separator(&self.encoder.item_separator)?
         }
         self.new_line()
     }
 
+    #[inline(always)]
     fn end_items(&mut self, count: usize, closer: &str) -> PyResult<()> {
         if count > 0 {
             self.level -= 1;
@@ -197,44 +219,52 @@ impl Writer<'_> {
         self.push("{")?;
         let mut count = 0;
         let sort_keys = self.encoder.sort_keys;
-        let mut member =
-            |key: &Obj, value: &Obj| self.member(dict, count, key, value).map(|written| count += usize::from(written));
         if dict.is_empty() || (dict.as_obj().exact::<Dict>().is_some() && !sort_keys) {
-            dict.entries().try_for_each(|(key, value)| member(&key, &value))?;
+            let mut position = 0;
+            while let Some((key, value)) = dict.next_entry(&mut position) {
+                count += usize::from(self.member(dict, count, &key, &value)?);
+            }
         } else {
             for item in items_of(dict, sort_keys)?.iter() {
                 let Some([key, value]) = item.cast::<Tuple>().map(|pair| pair.as_slice()) else {
                     return Err(value_error!("items must return 2-tuples"));
                 };
-                member(key, value)?;
+                count += usize::from(self.member(dict, count, key, value)?);
             }
         }
         self.end_items(count, "}")
     }
 
     /// Writes a key and its value, and says whether it did.
+    #[inline(always)]
     fn member(&mut self, dict: &Ref<Dict>, index: usize, key: &Obj, value: &Obj) -> PyResult<bool> {
-        let is_scalar = || key.is_none() || key.is_a::<Int>() || key.is_a::<Float>();
+        let spelled;
         let name = match key.cast::<Str>() {
-            Some(name) => name.clone(),
-            None if is_scalar() => {
-                let document = std::mem::take(&mut self.out);
-                self.scalar(key)?;
-                Str::from_text(std::mem::replace(&mut self.out, document).as_text())
-            }
-            None if self.encoder.skip_keys => return Ok(false),
+            Some(name) => name,
             None => {
-                return Err(type_error!(
-                    "keys must be str, int, float, bool or None, not {}",
-                    key.class().short_name()
-                ));
+                let Some(name) = self.spell_key(key)? else { return Ok(false) };
+                spelled = name;
+                &spelled
             }
         };
         self.begin_item(index)?;
-        self.string(&name)?;
-        self.out.try_push_text(self.encoder.key_separator.text())?;
+        self.string(name)?;
+        self.separator(&self.encoder.key_separator)?;
         self.value(value).map_err(|error| noted(error, dict.as_obj(), key.repr().map(|key| format!("item {key}"))))?;
         Ok(true)
+    }
+
+    /// The name for a key that is no string, unless it is to be skipped.
+    fn spell_key(&mut self, key: &Obj) -> PyResult<Option<Ref<Str>>> {
+        if key.is_none() || key.is_a::<Int>() || key.is_a::<Float>() {
+            let document = std::mem::take(&mut self.out);
+            self.scalar(key)?;
+            return Ok(Some(Str::from_text(std::mem::replace(&mut self.out, document).as_text())));
+        }
+        if self.encoder.skip_keys {
+            return Ok(None);
+        }
+        Err(type_error!("keys must be str, int, float, bool or None, not {}", key.class().short_name()))
     }
 }
 

@@ -8,6 +8,9 @@ use krait_object::types::hash_bytes;
 use krait_text::json::{self, SyntaxError};
 use krait_text::search;
 
+const MOST_WAITING: usize = 256;
+const TRAILING_COMMA_IN_ARRAY: &str = "Illegal trailing comma before end of array";
+
 /// Reads one value of a document when called with the document and an index: make_scanner(decoder).
 #[py_class("_json.Scanner")]
 pub struct Scanner {
@@ -38,7 +41,9 @@ impl Scanner {
         let position = idx.try_into().map_err(|_| value_error!("idx cannot be negative"))?;
         let (ascii, scratch) = (document.as_ascii().unwrap_or("").as_bytes(), TextBuf::new());
         let keys = HashTable::with_capacity((document.len() / 32).min(56));
-        let mut parser = Parser { scanner: self, document, text: document.text(), ascii, position, keys, scratch };
+        let waiting = Vec::with_capacity(document.len().min(128));
+        let mut parser =
+            Parser { scanner: self, document, text: document.text(), ascii, position, keys, scratch, waiting };
         Ok((parser.value()?, parser.position))
     }
 }
@@ -59,6 +64,8 @@ struct Parser<'a> {
     position: usize,
     keys: HashTable<Ref<Str>>,
     scratch: TextBuf,
+    /// The items, or the keys and values, of the containers that are open. Each is then made at its final size.
+    waiting: Vec<Obj>,
 }
 
 impl Parser<'_> {
@@ -184,21 +191,45 @@ impl Parser<'_> {
     fn array(&mut self) -> PyResult<Obj> {
         thread().check_stack()?;
         self.position += 1;
-        let mut items = Vec::new();
-        let mut more = !self.eat(b']');
-        while more {
-            items.try_reserve(1)?;
-            items.push(self.value()?);
-            more = self.has_more(b']', "Illegal trailing comma before end of array")?;
+        let (start, mut more) = (self.waiting.len(), !self.eat(b']'));
+        // A long list grows by itself, so that its items do not take twice the room.
+        while more && self.waiting.len() - start < MOST_WAITING {
+            let item = self.value()?;
+            self.wait(item)?;
+            more = self.has_more(b']', TRAILING_COMMA_IN_ARRAY)?;
         }
-        Ok(List::new(items).into())
+        let mut items = List::storage(self.waiting.len() - start)?;
+        items.extend(self.waiting.drain(start..));
+        let list = List::new(items);
+        while more {
+            list.push(self.value()?)?;
+            more = self.has_more(b']', TRAILING_COMMA_IN_ARRAY)?;
+        }
+        Ok(list.into())
+    }
+
+    #[inline(always)]
+    fn wait(&mut self, value: Obj) -> PyResult<()> {
+        self.waiting.try_reserve(1)?;
+        self.waiting.push(value);
+        Ok(())
+    }
+
+    /// Moves the keys and values from `start` on into a dict.
+    fn fill(&mut self, dict: &Dict, start: usize) -> PyResult<()> {
+        let mut parts = self.waiting.drain(start..);
+        dict.reserve(parts.len() / 2)?;
+        while let Some((key, value)) = parts.next().zip(parts.next()) {
+            dict.set(key, value)?;
+        }
+        Ok(())
     }
 
     fn object(&mut self) -> PyResult<Obj> {
         thread().check_stack()?;
         self.position += 1;
         let Scanner { object_hook, object_pairs_hook, .. } = self.scanner;
-        let (dict, mut pairs) = (Dict::new(), Vec::new());
+        let (dict, mut pairs, start) = (Dict::new(), Vec::new(), self.waiting.len());
         let mut more = !self.eat(b'}');
         while more {
             let key = self.key()?;
@@ -208,11 +239,15 @@ impl Parser<'_> {
             self.skip_space();
             let value = self.value()?;
             if object_pairs_hook.is_none() {
-                dict.set(key.into(), value)?
+                self.wait(key.into())?;
+                self.wait(value)?;
             } else {
                 pairs.push((key, value))
             }
             more = self.has_more(b'}', "Illegal trailing comma before end of object")?;
+            if !more || self.waiting.len() - start >= MOST_WAITING {
+                self.fill(&dict, start)?;
+            }
         }
         match (object_pairs_hook.is_none(), object_hook.is_none()) {
             (false, _) => object_pairs_hook.call1(&pairs.into_obj()),
@@ -229,7 +264,7 @@ impl Parser<'_> {
             let start = std::mem::replace(&mut self.position, end + 1);
             let (bytes, document) = (&self.ascii[start..end], self.document);
             let hash = hash_bytes(bytes) as u64;
-            if let Some(known) = self.keys.find(hash, |known| known.as_ascii().map(str::as_bytes) == Some(bytes)) {
+            if let Some(known) = self.keys.find(hash, |known| known.text() == Text::Latin1(bytes)) {
                 return Ok(known.clone());
             }
             return Ok(self
