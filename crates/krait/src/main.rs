@@ -18,5 +18,6 @@ static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 // SAFETY: nothing else defines `main`, and C's caller does not mind unused arguments.
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
+    krait::reserve::share_address_space();
     krait::main(std::env::args_os().collect()).into()
 }

@@ -56,6 +56,7 @@ pub fn start(config: &Config) -> PyResult<()> {
         native_modules: NATIVE_MODULES,
     };
     let [builtins, sys] = Interpreter::start(services)?;
+    interpreter().state::<krait_vm::ImageReader>().0.set(Some(krait_stdlib::pages::will_read));
     interpreter().modules.set_str("sys", &sys)?;
     interpreter().modules.set_str("builtins", &builtins)?;
     fill_builtins(&builtins, config)?;
@@ -176,6 +177,9 @@ fn start_tools(config: &Config) -> PyResult<()> {
     }
     if let Some(mode) = &config.hash_checking {
         interpreter().import("_imp")?.set_attr(name!("check_hash_based_pycs"), &mode.as_str().into_obj())?;
+    }
+    if config.settings.traced_frames > 0 {
+        interpreter().import_from("_tracemalloc", name!("start"))?.call1(&config.settings.traced_frames.into_obj())?;
     }
     if config.settings.import_time > 0 {
         interpreter().import_from("_import_time", name!("start"))?.call1(&config.settings.import_time.into_obj())?;

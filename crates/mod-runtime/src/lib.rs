@@ -1,5 +1,5 @@
 //! Python's native modules about the running program: `_weakref`, `_thread`, `_queue`, `_contextvars`, `_abc`, `gc`,
-//! `atexit` and `_warnings`.
+//! `atexit`, `_tracemalloc` and `_warnings`.
 //!
 //! Invariant: none of them imports a module written in Python when it is imported, as the import system needs them.
 #![deny(unsafe_code)]
@@ -9,6 +9,7 @@ mod atexit;
 mod context;
 mod gc;
 mod thread;
+pub mod tracemalloc;
 mod warnings;
 mod weakref;
 
@@ -25,5 +26,6 @@ pub static MODULES: &[ModuleDef] = &[
     abc::MODULE,
     gc::MODULE,
     atexit::MODULE,
+    tracemalloc::MODULE,
     warnings::MODULE,
 ];

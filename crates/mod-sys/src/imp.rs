@@ -219,7 +219,8 @@ impl Imp {
 
     /// Return the compiled code of a module in the library, or None.
     fn _library_code(path: &str, filename: &Ref<Str>) -> Option<Ref<Code>> {
-        krait_stdlib::release_pages();
-        Some(Code::from_embedded(krait_stdlib::find(path)?.code()?, filename))
+        let code = krait_stdlib::find(path)?.code()?;
+        krait_stdlib::pages::will_read(code.image());
+        Some(Code::from_embedded(code, filename))
     }
 }

@@ -69,7 +69,7 @@ pub fn unpack(folder: &Path) -> io::Result<()> {
     let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
     let scratch = folder.with_file_name(format!("partial-{unique:x}"));
     let outcome = write_files(&scratch).and_then(|()| fs::rename(&scratch, folder));
-    crate::release_pages();
+    crate::pages::release();
     outcome.or_else(|error| {
         drop(fs::remove_dir_all(&scratch));
         if is_unpacked(folder) { Ok(()) } else { Err(error) }

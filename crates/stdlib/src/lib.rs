@@ -9,6 +9,7 @@
 #![deny(unsafe_code)]
 
 pub mod folder;
+pub mod pages;
 
 use krait_bytecode::CodeView;
 
@@ -20,23 +21,6 @@ macro_rules! archive {
 
 /// An array, not a reference, so that the linker script can place it by name.
 static ARCHIVE: [u8; archive!().len()] = *archive!();
-
-/// Gives back the archive's pages, apart from the index and the modules that every start needs.
-///
-/// The system maps the binary in long runs, so each import would otherwise keep far more than its
-/// own module in memory. A page that is needed again is mapped again.
-#[allow(unsafe_code)]
-pub fn release_pages() {
-    const KEPT: usize = 256 << 10;
-    /// A multiple of any page size.
-    const PAGE: usize = 64 << 10;
-    let range = ARCHIVE.as_ptr_range();
-    let (start, end) = ((range.start.addr() + KEPT).next_multiple_of(PAGE), range.end.addr() / PAGE * PAGE);
-    // SAFETY: these whole pages are a read-only mapping of the executable, so their contents stay the same.
-    unsafe {
-        libc::madvise(range.start.with_addr(start).cast_mut().cast(), end.saturating_sub(start), libc::MADV_DONTNEED)
-    };
-}
 
 /// A file of the library.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ pub mod tiering;
 pub mod tracing;
 pub mod translate;
 
-pub use code::{Code, CodeParts, NoDebugRanges};
+pub use code::{Code, CodeParts, ImageReader, NoDebugRanges};
 pub use frame::State as FrameState;
 pub use frame::view::FrameView;
 pub use frame::{FrameLocals, FrameObject, Traceback, current};

@@ -163,7 +163,7 @@ pub struct Body {
 impl Body {
     #[inline(always)]
     pub fn index_of(&self, ip: *const Instr) -> usize {
-        (ip as usize - self.entry as usize) / size_of::<Instr>()
+        (ip as usize).wrapping_sub(self.entry as usize) / size_of::<Instr>()
     }
 
     /// Changes an instruction's own handler, which is put aside while something stands in for it.

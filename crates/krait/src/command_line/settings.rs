@@ -11,6 +11,8 @@ pub struct Settings {
     pub int_max_str_digits: Option<i32>,
     pub cpu_count: Option<i32>,
     pub import_time: u8,
+    /// How many frames `tracemalloc` keeps from the start, or zero.
+    pub traced_frames: u16,
     pub keeps_lock: Option<bool>,
     pub threads_inherit_context: bool,
     pub context_aware_warnings: bool,
@@ -65,6 +67,11 @@ impl Settings {
                 .checked("cpu_count", "PYTHON_CPU_COUNT", "greater than 0, or \"default\"", processors)?
                 .flatten(),
             import_time: config.checked("importtime", "PYTHONPROFILEIMPORTTIME", "0, 1 or 2", detail)?.unwrap_or(0),
+            traced_frames: config
+                .checked("tracemalloc", "PYTHONTRACEMALLOC", "a number of frames up to 65535", |value| {
+                    if value.is_empty() { Some(1) } else { value.parse().ok() }
+                })?
+                .unwrap_or(0),
             keeps_lock: config.checked("gil", "PYTHON_GIL", "1, since the lock cannot be disabled", |value| {
                 switch(value).filter(|&on| on)
             })?,

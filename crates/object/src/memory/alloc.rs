@@ -116,6 +116,17 @@ pub fn can_keep(size: usize) -> bool {
     FREE_LISTS.get(size / 8).is_some_and(|list| list.length.get() != BLOCKS_PER_LIST)
 }
 
+/// Empties the lists. While they are suspended, every block comes from the global allocator and goes back to it.
+pub fn suspend_lists(suspended: bool) {
+    for (index, list) in FREE_LISTS.iter().enumerate() {
+        while let Some(block) = cached_block(index * 8) {
+            // SAFETY: a cached block has the layout of the invariant, with its list's size.
+            unsafe { std::alloc::dealloc(block, Layout::from_size_align_unchecked(index * 8, 8)) };
+        }
+        list.length.set(if suspended { BLOCKS_PER_LIST } else { 0 });
+    }
+}
+
 /// The bytes before the header, for a class with these flags.
 #[inline(always)]
 pub const fn prefix_size(class_flags: u64) -> usize {

@@ -64,6 +64,10 @@ unsafe impl Trace for Code {
     fn trace(&self, _: &mut Visitor<'_>) {}
 }
 
+/// Told of each part of an embedded image that is about to be read.
+#[derive(Default)]
+pub struct ImageReader(pub Cell<Option<fn(&[u8])>>);
+
 /// Set by `-X no_debug_ranges`: positions then have lines only.
 #[derive(Default)]
 pub struct NoDebugRanges(pub Cell<bool>);
@@ -292,7 +296,7 @@ impl Code {
     /// The line of a register instruction, if it has one.
     #[inline]
     pub(crate) fn line_of(&self, body: &Body, ip: *const Instr) -> Option<i32> {
-        let lines = body.lines.get_or_init(|| {
+        let find_lines = || {
             let entries: Vec<_> =
                 location_table::entries(self.view().linetable(), self.first_line).map_while(Result::ok).collect();
             let line = |offset| {
@@ -301,8 +305,13 @@ impl Code {
                     .map_or(-1, |entry| entry.location.line)
             };
             body.sites.iter().map(|site| line(site.offset)).collect()
+        };
+        // Finding them allocates, and `tracemalloc` then asks for a line.
+        let lines = body.lines.get().unwrap_or_else(|| {
+            let found = find_lines();
+            body.lines.get_or_init(|| found)
         });
-        Some(lines[body.index_of(ip)]).filter(|&line| line >= 0)
+        lines.get(body.index_of(ip)).copied().filter(|&line| line >= 0)
     }
 
     #[inline(always)]
@@ -314,6 +323,9 @@ impl Code {
     pub fn body(this: &Ref<Self>) -> PyResult<&Body> {
         if let Some(body) = this.translated() {
             return Ok(body);
+        }
+        if let (Image::Embedded(_), Some(will_read)) = (&this.image, interpreter().state::<ImageReader>().0.get()) {
+            will_read(this.view().bytecode());
         }
         let body = crate::translate::translate(this).map_err(|fault| {
             let decoded = krait_bytecode::instructions(this.view().bytecode()).map_while(Result::ok).last();

@@ -96,10 +96,15 @@ pub fn all_code() -> impl Iterator<Item = Ref<Code>> {
         .filter_map(|code| code.downcast().ok())
 }
 
+/// Set while something reads the frames at any allocation, which machine code would not have written out.
+#[derive(Default)]
+pub struct NeedsFrames(pub Cell<bool>);
+
 /// Starts or ends watching, after any change to the tracers or to what a tool wants.
 pub fn refresh() {
     let mut wanted =
         interpreter().state::<Monitoring>().tools.iter().any(|tool| tool.events.get() != 0 || tool.wants_local.get());
+    wanted |= interpreter().state::<NeedsFrames>().0.get();
     interpreter().each_thread(|thread: &Thread| {
         let tracers = thread.state::<Tracers>();
         wanted |= tracers.trace.is_some() || tracers.profile.is_some() || tracers.observation.is_active();
