@@ -16,8 +16,8 @@ mod sort;
 mod sum;
 mod tuple;
 
-pub use dict::{DictItems, DictKeys, DictValues, MappingProxy, update_dict};
-pub use iterators::{Enumerate, ListReverseIterator, Reversed, Zip, builtin_iter, next_where, pull};
+pub use dict::{DictItems, DictKeys, DictValues, ItemIterator, KeyIterator, MappingProxy, ValueIterator, update_dict};
+pub use iterators::{Enumerate, ListReverseIterator, Map, Reversed, Zip, builtin_iter, next_where, pull};
 use krait_object::prelude::*;
 use krait_object::types::{FrozenSet, ListIterator, Range, RangeIterator, SequenceIterator, Set, Slice, TupleIterator};
 pub use sort::sort_list;

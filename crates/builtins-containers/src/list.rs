@@ -2,7 +2,6 @@
 //!
 //! Invariant: an item's finalizer runs only once the list is whole again.
 
-use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::types::{ListIterator, SliceIndices};
 
@@ -24,16 +23,6 @@ fn bad_assignment() -> Exc {
     error!(IndexError, "list assignment index out of range")
 }
 
-fn get_slice(list: &List, bounds: SliceIndices) -> PyResult<Vec<Obj>> {
-    let (SliceIndices { start, step, .. }, count) = bounds.within(list.len());
-    if step == 1 {
-        return list.copy_range(start as usize, start as usize + count);
-    }
-    let mut items = List::storage(count)?;
-    items.extend(bounds.select(list.len()).map(|at| list.get(at).unwrap_or_default()));
-    Ok(items)
-}
-
 fn set_slice(list: &Ref<List>, bounds: SliceIndices, value: &Obj) -> PyResult<()> {
     if let Some(items) = value.exact::<Tuple>().filter(|items| items.len() == bounds.within(list.len()).1) {
         let _whole_first = NoPython::begin();
@@ -46,10 +35,10 @@ fn set_slice(list: &Ref<List>, bounds: SliceIndices, value: &Obj) -> PyResult<()
         _ => return Err(type_error!("must assign iterable to extended slice")),
     };
     let (SliceIndices { start, step, .. }, count) = bounds.within(list.len());
-    if source.len() == count {
-        let _whole_first = NoPython::begin();
-        bounds.select(list.len()).zip(source.iter()).for_each(|(at, item)| drop(list.replace(at, item)));
-    } else if step == 1 {
+    if list.overwrite(bounds, &source) {
+        return Ok(());
+    }
+    if step == 1 {
         let replacement = source.to_vec()?;
         list.reserve(replacement.len().saturating_sub(count))?;
         list.edit(|items| drop(items.splice(start as usize..start as usize + count, replacement)));
@@ -135,7 +124,7 @@ impl ListMethods {
             Subscript::Index(index) => position(index, this.len())
                 .and_then(|at| this.get(at))
                 .ok_or_else(|| error!(IndexError, "list index out of range")),
-            Subscript::Slice(bounds) => Ok(List::new(get_slice(this, bounds)?).into()),
+            Subscript::Slice(bounds) => Ok(List::new(this.select(bounds)?).into()),
         }
     }
 

@@ -18,7 +18,12 @@ macro_rules! iterator {
         impl $iterator {
             #[inline]
             pub fn over(sequence: &Ref<$class>) -> Obj {
-                Ref::new(Self { index: Cell::new(0), sequence: Field::new(Some(sequence.clone())) }).into()
+                Self::at(sequence.clone(), 0)
+            }
+
+            #[inline]
+            pub fn at(sequence: Ref<$class>, index: usize) -> Obj {
+                Ref::new(Self { index: Cell::new(index), sequence: Field::new(Some(sequence)) }).into()
             }
         }
 

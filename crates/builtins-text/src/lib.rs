@@ -14,6 +14,7 @@ mod string;
 pub use binary::{bytes_from, hex_digits};
 pub use codecs::{decode, encode, fs_decode, fs_encode};
 pub use formatting::format_into;
+pub use iterators::{AsciiIterator, BytesIterator};
 use krait_object::prelude::*;
 use krait_object::types::{ByteArray, MemoryView};
 pub use shared::CStr;

@@ -12,6 +12,7 @@ const FREE: u8 = 16;
 const LOCAL: u8 = 32;
 const EXC: u8 = 64;
 
+/// What is asked of every instruction comes from tables, because a `match` of this size is too large to be inlined.
 macro_rules! instruction_set {
     ($(#[$meta:meta])* $set:ident: $repr:ident, $decode:ident, |$n:ident|
      $($variant:ident = $number:literal, $name:literal, $caches:literal, $flags:expr, $pops:expr => $pushes:expr;)*) => {
@@ -27,10 +28,12 @@ macro_rules! instruction_set {
 
             #[inline]
             pub const fn $decode(number: $repr) -> Option<Self> {
-                match number {
-                    $($number => Some(Self::$variant),)*
-                    _ => None,
-                }
+                const TABLE: [Option<$set>; 512] = {
+                    let mut table = [None; 512];
+                    $(table[$number] = Some($set::$variant);)*
+                    table
+                };
+                if (number as usize) < TABLE.len() { TABLE[number as usize] } else { None }
             }
 
             /// The name that `dis` prints.
@@ -41,12 +44,16 @@ macro_rules! instruction_set {
             /// How many two-byte cache units follow the instruction.
             #[inline]
             pub const fn caches(self) -> u32 {
-                match self { $(Self::$variant => $caches,)* }
+                const TABLE: [u8; 512] = {
+                    let mut table = [0; 512];
+                    $(table[$number] = $caches;)*
+                    table
+                };
+                TABLE[self as usize] as u32
             }
 
             #[inline]
             const fn flags(self) -> u8 {
-                // A table, because a `match` of this size is too large to be inlined.
                 const TABLE: [u8; 512] = {
                     let mut table = [0; 512];
                     $(table[$number] = $flags;)*
@@ -251,25 +258,42 @@ impl Opcode {
     ///
     /// The two edges agree: an exhausted `FOR_ITER` reaches its `END_FOR` with a placeholder above the iterator, and
     /// a finished `SEND` reaches its `END_SEND` with the result above the receiver.
-    #[inline]
+    #[inline(always)]
     pub const fn stack_use(self, arg: u32, _jump: bool) -> (u64, u64) {
-        match self {
-            Self::ReturnValue => (1, 0),
-            _ => self.nominal_stack_use(arg),
+        /// For the instructions whose use does not depend on their argument.
+        const FIXED: [Option<(u8, u8)>; 256] = {
+            let (mut table, mut index) = ([None; 256], 0);
+            while index < Opcode::ALL.len() {
+                let opcode = Opcode::ALL[index];
+                let (least, most) = (opcode.nominal_stack_use(0), opcode.nominal_stack_use(u32::MAX));
+                if least.0 == most.0 && least.1 == most.1 {
+                    table[opcode as usize] = Some((least.0 as u8, least.1 as u8));
+                }
+                index += 1;
+            }
+            table[Opcode::ReturnValue as usize] = Some((1, 0));
+            table
+        };
+        match FIXED[self as usize] {
+            Some((popped, pushed)) => (popped as u64, pushed as u64),
+            None => self.nominal_stack_use(arg),
         }
     }
 
     /// Whether the argument counts backwards from the next instruction.
+    #[inline(always)]
     pub const fn jumps_backward(self) -> bool {
         matches!(self, Self::JumpBackward | Self::JumpBackwardNoInterrupt | Self::EndAsyncFor)
     }
 
     /// Whether control can move to the jump target. The target of `END_ASYNC_FOR` only informs monitoring.
+    #[inline(always)]
     pub const fn branches(self) -> bool {
         self.has_jump() && !matches!(self, Self::EndAsyncFor)
     }
 
     /// Whether control can go on to the next instruction.
+    #[inline(always)]
     pub const fn falls_through(self) -> bool {
         !matches!(
             self,

@@ -35,6 +35,10 @@ pub const STR_ASCII: i64 = 1 << 6;
 pub const CLASS_FLAGS: i32 = 168;
 pub const CLASS_VERSION: i32 = 384;
 pub const DICT_VERSION: i32 = PAYLOAD + Dict::VERSION_OFFSET as i32;
+pub const DICT_INDEX: i32 = PAYLOAD + Dict::TABLE_OFFSETS[0] as i32;
+pub const DICT_MASK: i32 = PAYLOAD + Dict::TABLE_OFFSETS[1] as i32;
+pub const DICT_FILLED: i32 = PAYLOAD + Dict::TABLE_OFFSETS[2] as i32;
+pub const DICT_FORM: i32 = PAYLOAD + Dict::VIEW_MARK.0 as i32;
 pub const ARRAY_CODE: i32 = PAYLOAD + krait_mod_numeric::Array::CODE_OFFSET as i32;
 
 /// The attributes lie before the collector's mark, and start with their dict.

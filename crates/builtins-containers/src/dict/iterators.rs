@@ -94,6 +94,13 @@ macro_rules! dict_iterators {
             pub fn new(dict: &Ref<Dict>) -> Ref<Self> {
                 Ref::new(Self { cursor: Cursor::new(dict, $backwards) })
             }
+
+            /// One that has come this far.
+            #[allow(dead_code, reason = "compiled loops only go forwards")]
+            pub fn at(dict: &Ref<Dict>, [position, expected_length, remaining]: [usize; 3]) -> Ref<Self> {
+                let [position, expected_length, remaining] = [position, expected_length, remaining].map(Cell::new);
+                Ref::new(Self { cursor: Cursor { dict: Field::new(Some(dict.clone())), position, expected_length, remaining } })
+            }
         }
 
         #[py_methods]

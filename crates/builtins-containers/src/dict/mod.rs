@@ -6,7 +6,8 @@ mod iterators;
 mod proxy;
 mod views;
 
-use iterators::{KeyIterator, ReverseKeyIterator};
+use iterators::ReverseKeyIterator;
+pub use iterators::{ItemIterator, KeyIterator, ValueIterator};
 use krait_object::prelude::*;
 use krait_object::types::{FrozenSet, Set};
 pub use proxy::MappingProxy;

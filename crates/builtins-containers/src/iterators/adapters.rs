@@ -156,7 +156,7 @@ impl Zip {
 /// shortest, or if strict, raises ValueError when their lengths differ.
 #[py_class("map", subclassable)]
 pub struct Map {
-    function: Obj,
+    pub function: Obj,
     arguments: Lockstep,
 }
 

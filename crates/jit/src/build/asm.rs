@@ -186,6 +186,10 @@ impl Asm {
         self.ins().uload8(I64, MemFlagsData::trusted(), address.0, address.1)
     }
 
+    pub fn load_half(&mut self, address: Address) -> Value {
+        self.ins().uload32(MemFlagsData::trusted(), address.0, address.1)
+    }
+
     pub fn load_static<T>(&mut self, kind: Type, pointer: *const T) -> Value {
         let address = self.address(pointer);
         self.load_as(kind, (address, 0))

@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I16, I32, I64};
 use krait_object::class::shape::Shape;
+use krait_object::types::MethodDescriptor;
 use krait_vm::language::Super;
 use krait_vm::run::attribute_cache::Access;
 
@@ -69,8 +70,25 @@ impl Builder<'_> {
         self.load_field(object, (case.detail + 1, path::SETTINGS), |asm| Self::nullable(asm, (wrapper, offset)))
     }
 
+    /// A method of an int or of a float.
+    fn load_from_number(&mut self, number: &mut Val, seen: Seen) -> Option<Flow> {
+        let class = if seen.only(Seen::INT) { Int::class() } else { Float::class() };
+        let is_wanted = self.is_trusted() && self.statement().outputs.len() == 2;
+        let method = class
+            .lookup(self.program().name(self.statement()))
+            .filter(|found| is_wanted && found.exact::<MethodDescriptor>().is_some())?;
+        self.narrow(number, seen);
+        matches!(number.facts.kind, Kind::Int | Kind::Float).then_some(())?;
+        let word = self.keep(&method);
+        let method = self.constant(word);
+        Some(self.finish_load(method, Some(0)))
+    }
+
     pub fn load_attribute(&mut self) -> Option<Flow> {
-        let mut object = self.input(0);
+        let (mut object, seen) = self.described(0);
+        if seen.only(Seen::INT) || seen.only(Seen::FLOAT) {
+            return self.load_from_number(&mut object, seen);
+        }
         let cases = self.cases_for(&object);
         let [case] = &cases[..] else { return self.load_from_several(&cases) };
         let (field, word) = (self.attribute_field(), self.pointer(&mut object));
@@ -98,6 +116,12 @@ impl Builder<'_> {
                 asm.load(values, 8 * case.detail as i32)
             }),
             How::Instance(Access::Member) => self.load_present(&object, field, (word, case.detail as i32)),
+            How::Instance(Access::Item) => {
+                let (length, index) = (self.asm.load(word, LENGTH), i32::from(u16::try_from(case.detail).ok()?));
+                let is_within = self.asm.compare(IntCC::UnsignedGreaterThan, length, index.into());
+                self.guard(is_within);
+                self.load_field(&object, (case.detail, 0), |asm| asm.load(word, TUPLE_ITEMS + 8 * index))
+            }
             How::Instance(Access::Method) => {
                 let method = self.class_attribute(&object, case);
                 return Some(self.finish_load(method, Some(0)));
@@ -186,7 +210,8 @@ impl Builder<'_> {
                 !is_method
                     && matches!(
                         how,
-                        How::Instance(Access::Own | Access::Member | Access::Value) | How::Class(Access::Value)
+                        How::Instance(Access::Own | Access::Member | Access::Item | Access::Value)
+                            | How::Class(Access::Value)
                     )
             }
         };
@@ -195,10 +220,10 @@ impl Builder<'_> {
         }
         let arguments = [self.pointer(&mut object), self.asm.int(name as i64)];
         let word = self.asm.call(if is_method { attempts::method as _ } else { attempts::attribute as _ }, &arguments);
-        let is_found = self.asm.differs(word, Word::EMPTY.0 as i64);
-        self.guard(is_found);
-        let value =
-            self.value(word, if is_method { Kind::Pointer } else { Kind::Any }, object.lend(path | path::SETTINGS));
+        self.guard_present(word);
+        // The attribute may lie in a dict.
+        let hold = object.lend(path | path::SETTINGS | path::ITEMS);
+        let value = self.value(word, if is_method { Kind::Pointer } else { Kind::Any }, hold);
         Some(self.finish_load(value, is_method.then_some(0)))
     }
 

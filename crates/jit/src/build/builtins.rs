@@ -1,8 +1,8 @@
 //! Calls of builtin functions, methods and classes: inline, as an attempt, or as an escape.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::I64;
-use krait_builtins_containers::{Enumerate, Reversed, Zip};
+use krait_builtins_containers::{Enumerate, Map, Reversed, Zip};
 use krait_object::native::{Member, NativeFn};
 use krait_object::types::{MethodDescriptor, Range, Set};
 
@@ -50,6 +50,8 @@ fn effect(owner: &str, name: &str, count: usize) -> Effect {
         _ => Effect::Unknown,
     }
 }
+
+const CONVERTERS: [&str; 7] = ["int", "float", "str", "bool", "slice", "range", "complex"];
 
 /// A native function with its receiver.
 struct Native {
@@ -164,10 +166,31 @@ impl Builder<'_> {
         self.finish(result)
     }
 
-    fn described(&mut self, input: usize) -> (Val, Seen) {
+    pub fn described(&mut self, input: usize) -> (Val, Seen) {
         let value = self.input(input);
         let seen = self.seen(input, &value);
         (value, seen)
+    }
+
+    /// An input that is a constant which nothing can free.
+    fn lasting_constant(&mut self, input: usize) -> Option<Word> {
+        let value = self.input(input);
+        value.facts.constant.filter(|_| matches!(value.hold, Hold::Free | Hold::Borrowed { anchor: NO_ID, paths: 0 }))
+    }
+
+    /// Whether a builtin makes a plain value of its one argument, and does nothing else.
+    pub fn only_converts(builtin: &Obj) -> bool {
+        let name = |function: &NativeFunction| function.member.name();
+        let is_builtin = |function: &&Ref<NativeFunction>| {
+            interpreter().original_builtin(&Str::intern(name(function))).is_some_and(|own| own.is(builtin))
+        };
+        match builtin.cast::<Type>() {
+            Some(class) => CONVERTERS.contains(&class.name().as_str()),
+            None => builtin
+                .exact()
+                .filter(is_builtin)
+                .is_some_and(|function| effect("builtins", name(function), 1) == Effect::None),
+        }
     }
 
     fn call_inline(&mut self, native: &Native, arguments: &[usize]) -> Option<Flow> {
@@ -177,6 +200,29 @@ impl Builder<'_> {
 
                 self.append_to(&mut list, item);
                 self.constant(NONE.word())
+            }
+            ("dict", name @ ("keys" | "values" | "items"), [])
+                if self.statement().inputs.len() == 2
+                    && self.input(1).id == native.receiver.id
+                    && self.described(1).1.only(Seen::DICT) =>
+            {
+                self.exact::<Dict>(&mut native.receiver.clone());
+                let entries = match name {
+                    "keys" => Entries::Keys,
+                    "values" => Entries::Values,
+                    _ => Entries::Items,
+                };
+                let parts = vec![self.take(1)];
+                self.virtual_value(Form::View(entries), parts)
+            }
+            ("dict", "get", &[key, ref default @ ..])
+                if default.len() < 2
+                    && native.receiver.facts.kind == Kind::of::<Dict>()
+                    && self.is_plain_key(key)
+                    && let Some(default) =
+                        default.first().map_or(Some(NONE.word()), |&default| self.lasting_constant(default)) =>
+            {
+                self.find_in_dict(&mut native.receiver.clone(), key, default)
             }
             ("dict", "get", &[key, ref default @ ..])
                 if default.len() < 2 && !self.described(key).1.has(Seen::CUSTOM) =>
@@ -221,9 +267,17 @@ impl Builder<'_> {
             }
             ("builtins", "isinstance", &[object, classes]) if !self.described(classes).1.has(Seen::CUSTOM) => {
                 let words = [self.input_word(object), self.input_word(classes)];
-                let flag = self.asm.call(attempts::is_instance as _, &words);
-                let has_succeeded = self.asm.differs(flag, Word::EMPTY.0 as i64);
-                self.guard(has_succeeded);
+                let ask = |asm: &mut Asm| asm.call(attempts::is_instance as _, &words);
+                let (mut value, seen) = self.described(object);
+                let flag = if seen.has(Seen::INT | Seen::FLOAT) || self.described(classes).1.has(Seen::TUPLE) {
+                    ask(&mut self.asm)
+                } else {
+                    let pointer = self.pointer(&mut value);
+                    let (class, yes) = (self.asm.load(pointer, CLASS), self.asm.int(1));
+                    let is_own = self.asm.ins().icmp(IntCC::Equal, class, words[1]);
+                    self.asm.or_else(is_own, yes, ask)
+                };
+                self.guard_present(flag);
                 self.bool_value(flag)
             }
             ("builtins", "abs", &[number]) => match self.described(number) {
@@ -312,6 +366,29 @@ impl Builder<'_> {
                 let parts = inputs.iter().map(|&input| self.iterator_of(input)).collect();
                 self.virtual_value(Form::Zip, parts)
             }
+            [function, iterable]
+                if class.is_exactly::<Map>() && self.statement_at(self.state.top().index + 1).op == Op::GetIter =>
+            {
+                self.input_word(function);
+                self.expect_iterable(iterable)?;
+                let parts = vec![self.take(function), self.iterator_of(iterable)];
+                self.virtual_value(Form::Map, parts)
+            }
+            [range]
+                if class.is_exactly::<Reversed>()
+                    && let range = self.input(range)
+                    && range.form == Form::Range
+                    && range.parts[2].constant_int() == Some(1) =>
+            {
+                let mut parts = Vec::from([1, 0].map(|index| {
+                    let (bound, one) = (self.part_word(&range, index), self.asm.int(2));
+                    let before = self.asm.ins().ssub_overflow(bound, one);
+                    let before = self.checked(before);
+                    self.int_value(before)
+                }));
+                parts.push(self.constant(Word::small(-1)));
+                self.virtual_value(Form::RangeIterator, parts)
+            }
             [list] if class.is_exactly::<Reversed>() && self.described(list).1.only(Seen::LIST) => {
                 let (mut value, seen) = self.described(list);
                 let length = self.length(&mut value, seen)?;
@@ -362,7 +439,7 @@ impl Builder<'_> {
 
     /// A class that converts plain values, or copies plain containers.
     fn attempt_construction(&mut self, class: &Type, inputs: &[usize]) -> Option<Flow> {
-        let converts = ["int", "float", "str", "bool", "slice", "range", "complex"].contains(&class.name().as_str());
+        let converts = CONVERTERS.contains(&class.name().as_str());
         let copies = ["list", "tuple", "set", "frozenset", "dict"].contains(&class.name().as_str());
         for &input in inputs {
             let (mut value, seen) = self.described(input);

@@ -50,6 +50,10 @@ impl Callee {
             after: After::Link,
         })
     }
+
+    pub fn makes_generator(&self) -> bool {
+        self.target.code.has(flags::GENERATOR | flags::COROUTINE | flags::ASYNC_GENERATOR)
+    }
 }
 
 /// Where a parameter gets its value.
@@ -130,8 +134,7 @@ impl Builder<'_> {
                 self.expect_constant(&mut receiver, Word::EMPTY);
             } else if receiver.facts.kind == Kind::Any {
                 let word = self.word(&mut receiver);
-                let is_present = self.asm.differs(word, Word::EMPTY.0 as i64);
-                self.guard(is_present);
+                self.guard_present(word);
             }
         }
         (first..statement.inputs.len()).collect()
@@ -193,7 +196,7 @@ impl Builder<'_> {
     }
 
     /// Checks that a value is a function with a body.
-    fn expect_function(&mut self, function: &mut Val, body: &Body) -> Value {
+    pub fn expect_function(&mut self, function: &mut Val, body: &Body) -> Value {
         let word = self.exact::<Function>(function);
         let mut own =
             self.load_field(function, (FUNCTION_BODY as u64, path::SETTINGS), |asm| asm.load(word, FUNCTION_BODY));
@@ -231,7 +234,7 @@ impl Builder<'_> {
     pub fn call_function(&mut self, mut callee: Callee, inputs: &[usize]) -> Option<Flow> {
         let (statement, body) = (self.statement(), callee.body);
         let bound = bind(&callee, inputs, if statement.op == Op::Call { statement.keywords() } else { &[] })?;
-        let makes_generator = callee.target.code.has(flags::GENERATOR | flags::COROUTINE | flags::ASYNC_GENERATOR);
+        let makes_generator = callee.makes_generator();
         let is_inlined = if makes_generator {
             Program::of(body).is_some() && slot_count(body) <= objects::MOST_REGISTERS
         } else {
@@ -267,8 +270,7 @@ impl Builder<'_> {
         let mut slots = vec![None; slot_count(body)];
         if let Some((class, version)) = callee.class {
             let word = self.asm.call(attempts::instance as _, &[class]);
-            let is_made = self.asm.differs(word, Word::EMPTY.0 as i64);
-            self.guard(is_made);
+            self.guard_present(word);
             let mut instance = self.value(word, Kind::Pointer, Hold::Owned);
             (instance.facts.version, instance.facts.shape) = (version, Some(Shape::EMPTY.0));
             callee.first = Some(instance.alias());
@@ -433,6 +435,10 @@ impl Builder<'_> {
                 self.drop_inputs();
             }
             (_, After::Operator) => _ = self.finish(result),
+            (_, After::Mapped) => {
+                self.set(statement.outputs[0], result);
+                return self.go_to(next);
+            }
             _ => self.set(statement.outputs[0], result),
         }
         self.go_to(statement.target.unwrap_or(next))

@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I32};
 use krait_bytecode::Opcode;
+use krait_bytecode::oparg::Intrinsic1;
 use krait_mod_numeric::Array;
 use krait_object::types::ByteArray;
 use krait_vm::{Coroutine, Generator};
@@ -119,25 +120,35 @@ impl Builder<'_> {
                 [self.exact::<ByteArray>(container)].map(|array| (array, (self.asm.load(array, STORE_START), 0)))[0]
             }
             _ if seen.only(Seen::STR) && !seen.has(Seen::UNUSUAL) => {
-                let string = self.exact::<Str>(container);
-                let state = self.asm.load_as(I32, (string, STR_STATE));
-                let is_ascii = self.asm.has(state, STR_ASCII);
-                self.guard(is_ascii);
-                (string, (string, STR_ASCII_DATA))
+                [self.ascii(container)].map(|string| (string, (string, STR_ASCII_DATA)))[0]
             }
             _ => return None,
         };
         let address = self.locate(object, start, 1);
+        Some(self.byte_at(address, seen.only(Seen::STR)))
+    }
+
+    /// A string that is checked to be ASCII.
+    pub fn ascii(&mut self, value: &mut Val) -> Value {
+        let string = self.exact::<Str>(value);
+        let state = self.asm.load_as(I32, (string, STR_STATE));
+        let is_ascii = self.asm.has(state, STR_ASCII);
+        self.guard(is_ascii);
+        string
+    }
+
+    /// An item of bytes, or of an ASCII string.
+    pub fn byte_at(&mut self, address: Address, is_string: bool) -> Val {
         let byte = self.asm.load_byte(address);
-        if !seen.only(Seen::STR) {
+        if !is_string {
             let word = self.asm.tag(byte);
-            return Some(self.int_value(word));
+            return self.int_value(word);
         }
         (0..128).for_each(|code_point| drop(Str::from_char(code_point)));
         let (table, scaled) = (self.asm.address(Str::shared_chars()), self.asm.ins().ishl_imm_u(byte, 3));
         let entry = self.asm.ins().iadd(table, scaled);
         let word = self.asm.load(entry, 0);
-        Some(self.value(word, Kind::of::<Str>(), Hold::Borrowed { anchor: NO_ID, paths: 0 }))
+        self.value(word, Kind::of::<Str>(), Hold::Borrowed { anchor: NO_ID, paths: 0 })
     }
 
     /// Calls the Python function that is the container's `__getitem__` or `__setitem__`.
@@ -155,9 +166,15 @@ impl Builder<'_> {
         if seen.has(Seen::CUSTOM) {
             return self.call_special(After::Link, &[0, 1]);
         }
-        let inline = (self.is_trusted() && self.seen(1, &key).only(Seen::INT))
-            .then(|| self.index(&mut container, seen))
-            .flatten();
+        let inline = match self.bounds_of(1) {
+            _ if !self.is_trusted() => None,
+            Some(bounds) => self.take_slice(bounds),
+            None if seen.only(Seen::DICT) && self.is_plain_key(1) => {
+                Some(self.find_in_dict(&mut container, 1, Word::EMPTY))
+            }
+            None if self.seen(1, &key).only(Seen::INT) => self.index(&mut container, seen),
+            None => None,
+        };
         let item = inline.or_else(|| {
             let arguments = self.may_attempt().then(|| self.input_words())?;
             Some(self.attempt(attempts::item as _, &arguments))
@@ -171,6 +188,12 @@ impl Builder<'_> {
         let has_index = self.is_trusted() && self.seen(1, &key).only(Seen::INT);
         if seen.has(Seen::CUSTOM) {
             return self.call_special(After::Store, &[0, 1, 2]);
+        } else if self.is_trusted()
+            && let Some(flow) = self.bounds_of(1).and_then(|bounds| self.store_slice(0, bounds, 2))
+        {
+            return Some(flow);
+        } else if seen.only(Seen::DICT) && self.is_plain_key(1) {
+            self.store_in_dict(&mut container, 1, 2);
         } else if has_index && seen.only(Seen::LIST) {
             self.prepare_to_store(2);
             let (list, items, _) = self.items(&mut container, seen)?;
@@ -272,7 +295,21 @@ impl Builder<'_> {
         use Opcode::*;
         let statement = self.statement();
         let result = match opcode {
+            // The interpreter steps an async generator without an awaitable, and without the machine stack.
+            GetAnext if self.feedback().seen[0].has(Seen::ASYNC_GENERATOR) => return Some(self.hand_over()),
             _ if !self.is_trusted() => return None,
+            BuildSlice => self.build_slice(),
+            BinarySlice
+                if let bounds = self.bounds_from(1)
+                    && let Some(slice) = self.take_slice(bounds) =>
+            {
+                slice
+            }
+            StoreSlice => {
+                let bounds = self.bounds_from(2);
+                return self.store_slice(1, bounds, 0);
+            }
+            CallIntrinsic1 if statement.arg != Intrinsic1::ListToTuple as u32 => return None,
             LoadCommonConstant => {
                 let word = self.keep(&krait_vm::language::common_constant(statement.arg));
                 self.constant(word)
@@ -294,33 +331,28 @@ impl Builder<'_> {
                 self.take(0)
             }
             MakeFunction => self.make_function()?,
-            BinarySlice | BuildSlice | BuildString | BuildMap | BuildSet | FormatSimple | FormatWithSpec
+            BinarySlice | CallIntrinsic1 | BuildString | BuildMap | BuildSet | FormatSimple | FormatWithSpec
             | ConvertValue | UnaryInvert | GetLen | SetFunctionAttribute | MatchSequence | MatchMapping
-            | StoreSlice | DeleteSubscr => {
+            | DeleteSubscr => {
                 let seen = self.feedback().seen;
                 let is_plain = |seen: &Seen| {
                     !seen.has(
                         Seen::OTHER
                             | Seen::GENERATOR
+                            | Seen::ASYNC_GENERATOR
                             | Seen::LIST_ITERATOR
                             | Seen::TUPLE_ITERATOR
                             | Seen::RANGE_ITERATOR
                             | Seen::QUIET_ITERATOR,
                     )
                 };
-                let only_holds = matches!(
-                    opcode,
-                    BuildSlice | BuildString | BuildMap | SetFunctionAttribute | MatchSequence | MatchMapping
-                );
+                let only_holds =
+                    matches!(opcode, BuildString | BuildMap | SetFunctionAttribute | MatchSequence | MatchMapping);
                 if !only_holds && !seen.iter().all(is_plain) {
                     return None;
                 }
-                if opcode == StoreSlice {
-                    let mut source = self.input(0);
-                    self.length(&mut source, seen[0])?;
-                }
                 let words = self.input_words();
-                if matches!(opcode, StoreSlice | DeleteSubscr) {
+                if opcode == DeleteSubscr {
                     self.before_changes();
                 }
                 let [rule, arg, count] = [statement.instr.y as i64, statement.arg.into(), words.len() as i64]

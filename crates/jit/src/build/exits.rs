@@ -85,10 +85,14 @@ impl Builder<'_> {
         self.asm.unless(condition, exit, &[]);
     }
 
+    pub fn guard_present(&mut self, word: Value) {
+        let is_present = self.asm.differs(word, Word::EMPTY.0 as i64);
+        self.guard(is_present);
+    }
+
     /// Checks the result of an attempt, which may also have freed objects.
     pub fn guard_attempt(&mut self, result: Value) {
-        let has_succeeded = self.asm.differs(result, Word::EMPTY.0 as i64);
-        self.guard(has_succeeded);
+        self.guard_present(result);
         self.state.may_have_postponed = true;
         // Even a search of an instance's `__dict__` can move its attributes there.
         self.state.each(|value| value.facts.shape = None);

@@ -228,13 +228,15 @@ impl Builder<'_> {
 }
 
 fn vary_position(iterator: &mut Val) {
+    use Form::*;
     match iterator.form {
-        Form::RangeIterator | Form::ListIterator | Form::TupleIterator | Form::Reversed | Form::Enumerate => {
+        RangeIterator | ListIterator | TupleIterator | AsciiIterator | BytesIterator | Reversed | Enumerate => {
             vary(&mut iterator.parts[0])
         }
+        DictIterator(_) => [0, 3].into_iter().for_each(|part| vary(&mut iterator.parts[part])),
         _ => {}
     }
-    if matches!(iterator.form, Form::Enumerate | Form::Zip) {
+    if matches!(iterator.form, Enumerate | Zip | Map) {
         iterator.parts.iter_mut().for_each(vary_position);
     }
 }

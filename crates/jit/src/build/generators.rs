@@ -4,7 +4,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I64};
-use krait_bytecode::flags;
+use krait_bytecode::{Opcode, flags};
 use krait_vm::frame::State as FrameState;
 use krait_vm::generator::TRACKS_ORIGINS;
 use krait_vm::register::Body;
@@ -72,9 +72,10 @@ impl Builder<'_> {
         let program = self.inlinable(body, true)?;
         let gives_way = |index: &usize| {
             let statement = &program.statements[*index];
-            statement.op == Op::Yield
-                && program.has_run(*index)
-                && (link == Link::Send || !program.suspensions.iter().take(32).any(|known| known == index))
+            let is_known = || program.suspensions.iter().take(32).any(|known| known == index);
+            program.has_run(*index)
+                && (statement.op == Op::Rule(Opcode::GetAnext)
+                    || (statement.op == Op::Yield && (link == Link::Send || !is_known())))
         };
         (0..program.statements.len()).find(gives_way).is_none().then_some(program)
     }

@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
 
+use super::calls::Callee;
 use super::prelude::*;
 
 impl Builder<'_> {
@@ -12,6 +13,10 @@ impl Builder<'_> {
         match self.seen(index, &value) {
             _ if value.form == Form::Range => {}
             _ if is_owned && Self::is_virtual_iterator(&value) => {}
+            _ if is_owned && let Form::View(_) = value.form => self.expect_entries(&mut value.parts[0]),
+            seen if seen.only(Seen::DICT) => self.expect_entries(&mut value),
+            seen if seen.only(Seen::STR) && !seen.has(Seen::UNUSUAL) => _ = self.ascii(&mut value),
+            seen if seen.only(Seen::BYTES) => _ = self.exact::<Bytes>(&mut value),
             seen if seen.only(Seen::LIST) => _ = self.exact::<List>(&mut value),
             seen if seen.only(Seen::TUPLE) => _ = self.exact::<Tuple>(&mut value),
             _ => return None,
@@ -21,18 +26,34 @@ impl Builder<'_> {
 
     fn is_virtual_iterator(value: &Val) -> bool {
         use Form::*;
-        matches!(value.form, RangeIterator | ListIterator | TupleIterator | Reversed | Enumerate | Zip)
+        matches!(
+            value.form,
+            RangeIterator
+                | ListIterator
+                | TupleIterator
+                | AsciiIterator
+                | BytesIterator
+                | DictIterator(_)
+                | Reversed
+                | Enumerate
+                | Zip
+        )
     }
 
     /// Takes an input, and makes it a virtual iterator.
     pub fn iterator_of(&mut self, index: usize) -> Val {
-        let (value, start) = (self.take(index), self.constant(Word::small(0)));
-        match value.form {
-            Form::Range => self.virtual_value(Form::RangeIterator, value.parts),
-            Form::Real if value.facts.kind == Kind::of::<List>() => {
-                self.virtual_value(Form::ListIterator, vec![start, value])
-            }
-            Form::Real => self.virtual_value(Form::TupleIterator, vec![start, value]),
+        let (mut value, start) = (self.take(index), self.constant(Word::small(0)));
+        let forms = [
+            (Kind::of::<List>(), Form::ListIterator),
+            (Kind::of::<Tuple>(), Form::TupleIterator),
+            (Kind::of::<Str>(), Form::AsciiIterator),
+            (Kind::of::<Bytes>(), Form::BytesIterator),
+        ];
+        match (value.form, forms.into_iter().find(|(kind, _)| *kind == value.facts.kind)) {
+            (Form::Range, _) => self.virtual_value(Form::RangeIterator, value.parts),
+            (Form::View(entries), _) => self.dict_iterator(value.parts.remove(0), entries),
+            (Form::Real, Some((_, form))) => self.virtual_value(form, vec![start, value]),
+            (Form::Real, None) => self.dict_iterator(value, Entries::Keys),
             _ => value,
         }
     }
@@ -42,7 +63,7 @@ impl Builder<'_> {
         let seen = self.seen(0, &value);
         let iterator = if !self.is_trusted() {
             return None;
-        } else if self.expect_iterable(0).is_some() {
+        } else if (value.form == Form::Map && self.statement().inputs[0].owned) || self.expect_iterable(0).is_some() {
             self.iterator_of(0)
         } else if seen.only(Seen::RANGE) {
             let range = self.exact::<Range>(&mut value);
@@ -74,12 +95,12 @@ impl Builder<'_> {
             .find(|class| seen.only(Seen::of_class(class)))
     }
 
-    fn part_word(&mut self, iterator: &Val, index: usize) -> Value {
+    pub fn part_word(&mut self, iterator: &Val, index: usize) -> Value {
         self.word(&mut iterator.parts[index].clone())
     }
 
     /// Goes to `exhausted` unless a virtual iterator has another item.
-    fn test_virtual(&mut self, iterator: &Val, exhausted: Block) {
+    fn test_virtual(&mut self, iterator: &mut Val, exhausted: Block) {
         let has_more = match iterator.form {
             Form::RangeIterator => {
                 let [next, stop, step] = [0, 1, 2].map(|index| self.part_word(iterator, index));
@@ -107,8 +128,9 @@ impl Builder<'_> {
                     }
                 }
             }
-            Form::Enumerate => return self.test_virtual(&iterator.parts[1], exhausted),
-            Form::Zip => return iterator.parts.iter().for_each(|part| self.test_virtual(part, exhausted)),
+            Form::DictIterator(_) => return self.seek_entry(iterator, exhausted),
+            Form::Enumerate | Form::Map => return self.test_virtual(&mut iterator.parts[1], exhausted),
+            Form::Zip => return iterator.parts.iter_mut().for_each(|part| self.test_virtual(part, exhausted)),
             _ => {
                 let (index, sequence) = (self.position(iterator), self.part_word(iterator, 1));
                 let length = self.asm.load(sequence, LENGTH);
@@ -147,6 +169,13 @@ impl Builder<'_> {
                 let pair = vec![iterator.parts[0].alias(), self.advance(&mut iterator.parts[1])];
                 (self.virtual_value(Form::Tuple, pair), self.asm.int(2))
             }
+            Form::Map => return self.advance(&mut iterator.parts[1]),
+            Form::DictIterator(entries) => (self.current_entry(iterator, entries), self.asm.int(2)),
+            form @ (Form::AsciiIterator | Form::BytesIterator) => {
+                let (index, text) = (self.position(iterator), self.part_word(iterator, 1));
+                let (base, is_string) = (self.asm.ins().iadd(text, index), form == Form::AsciiIterator);
+                (self.byte_at((base, if is_string { STR_ASCII_DATA } else { BYTES_DATA }), is_string), self.asm.int(2))
+            }
             form => {
                 let (index, sequence, is_tuple) =
                     (self.position(iterator), self.part_word(iterator, 1), form == Form::TupleIterator);
@@ -168,15 +197,8 @@ impl Builder<'_> {
         let mut iterator = self.input(index);
         let seen = self.seen(index, &iterator);
         if Self::is_virtual_iterator(&iterator) && (is_last || iterator.form == Form::RangeIterator) {
-            let exhausted = self.asm.new_block();
-            self.test_virtual(&iterator, exhausted);
-            self.build_end(exhausted, at_end);
-            let item = self.advance(&mut iterator);
-            self.state.each(|value| {
-                if value.id == iterator.id {
-                    *value = iterator.clone()
-                }
-            });
+            let item = self.next_of_virtual(&mut iterator, at_end);
+            self.commit(&iterator);
             return Some(item);
         }
         if !self.is_trusted() {
@@ -190,7 +212,7 @@ impl Builder<'_> {
             // At its end it lets go of its container.
             self.secure(path::ITEMS);
             let outcome = self.asm.call(attempts::next as _, &[word]);
-            let is_quiet = self.asm.differs(outcome, attempts::NOT_QUIET.0 as i64);
+            let is_quiet = self.asm.differs(outcome, attempts::NO_VALUE.0 as i64);
             self.guard(is_quiet);
             self.state.may_have_postponed = true;
             let (has_more, exhausted) = (self.asm.differs(outcome, Word::EMPTY.0 as i64), self.asm.new_block());
@@ -201,6 +223,49 @@ impl Builder<'_> {
         } else {
             None
         }
+    }
+
+    /// Only the copy of the iterator moves, so the statement can still leave.
+    fn next_of_virtual(&mut self, iterator: &mut Val, at_end: impl FnOnce(&mut Self) -> Flow) -> Val {
+        let exhausted = self.asm.new_block();
+        self.test_virtual(iterator, exhausted);
+        self.build_end(exhausted, at_end);
+        self.advance(iterator)
+    }
+
+    fn commit(&mut self, iterator: &Val) {
+        self.state.each(|value| {
+            if value.id == iterator.id {
+                *value = iterator.clone()
+            }
+        });
+        self.state.exit = None;
+    }
+
+    /// A loop over a virtual `map` calls its function inline, or by an attempt if that is a builtin.
+    fn step_map(&mut self, target: usize) -> Option<Flow> {
+        let ([case], mut function) = (<[Case; 1]>::try_from(self.cases()).ok()?, self.input(0).parts[0].alias());
+        if let Some(builtin) = case.kept.as_ref().filter(|kept| Self::only_converts(kept)) {
+            let word = self.keep(builtin);
+            self.expect_constant(&mut function, word);
+            let mut map = self.input(0);
+            // A tuple would be made for nothing.
+            (!matches!(map.parts[1].form, Form::Enumerate | Form::Zip | Form::DictIterator(Entries::Items)))
+                .then_some(())?;
+            let mut item = self.next_of_virtual(&mut map, |this| this.go_to(target));
+            let arguments = [self.word(&mut function), self.word(&mut item)];
+            let result = self.attempt(attempts::call_one as _, &arguments);
+            self.commit(&map);
+            return Some(self.finish(result));
+        }
+        let callee =
+            Callee::of(self, &case).filter(|callee| callee.body.plain_parameters == 1 && !callee.makes_generator())?;
+        self.inlinable(callee.body, false).filter(|_| case.how == How::Function)?;
+        self.expect_function(&mut function, callee.body);
+        let mut map = self.input(0);
+        let first = Some(self.next_of_virtual(&mut map, |this| this.go_to(target)));
+        self.commit(&map);
+        self.call_function(Callee { function, first, after: After::Mapped, ..callee }, &[])
     }
 
     fn build_end(&mut self, exhausted: Block, at_end: impl FnOnce(&mut Self) -> Flow) {
@@ -245,6 +310,9 @@ impl Builder<'_> {
 
     pub fn step(&mut self) -> Option<Flow> {
         let (target, iterator) = (self.statement().target?, self.input(0));
+        if iterator.form == Form::Map {
+            return self.step_map(target);
+        }
         if self.seen(0, &iterator).only(Seen::GENERATOR) {
             return self.resume(0, Link::Loop);
         }

@@ -9,6 +9,7 @@ mod builtins;
 mod calls;
 mod consumers;
 mod containers;
+mod dicts;
 mod exits;
 mod flow;
 mod frames;
@@ -17,6 +18,7 @@ mod iteration;
 mod joins;
 mod numbers;
 mod ownership;
+mod slices;
 mod state;
 mod tests;
 mod values;
@@ -35,7 +37,7 @@ mod prelude {
     pub use super::state::*;
     pub use crate::layout::*;
     pub use crate::profile::{Case, How, Op, Program, REPLACED, Seen};
-    pub use crate::runtime::objects::{self, Form};
+    pub use crate::runtime::objects::{self, Entries, Form};
     pub use crate::runtime::{After, Consumer, Place, Reason, attempts};
 }
 

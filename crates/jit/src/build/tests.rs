@@ -20,7 +20,11 @@ impl Builder<'_> {
         let outcome = match statement.op {
             Op::Compare => self.compare()?,
             Op::Identity => self.identity(),
-            Op::Membership if self.may_attempt() && self.is_trusted() => {
+            Op::Membership if self.described(1).1.only(Seen::DICT) && self.is_plain_key(0) => {
+                let mut dict = self.input(1);
+                Outcome::Flag(self.is_in_dict(&mut dict, 0))
+            }
+            Op::Membership if self.may_attempt() => {
                 let arguments = self.input_words();
                 self.attempt_test(attempts::contains as _, &arguments)
             }

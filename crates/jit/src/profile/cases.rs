@@ -154,7 +154,7 @@ unsafe fn load_attribute(object: &Obj, name: &Ref<Str>, as_method: bool) -> Opti
         Access::Method | Access::Value if case.guard.class.is_some() => {
             Some(Case { kept: Some(Obj::clone(&lend(Word(detail)))), ..case })
         }
-        Access::Own | Access::Member | Access::Method | Access::Value | Access::Getter => Some(case),
+        Access::Own | Access::Member | Access::Item | Access::Method | Access::Value | Access::Getter => Some(case),
         Access::Property if !as_method => case.calling(&lend(Word(detail)).exact::<Property>()?.getter.get()?),
         _ => None,
     }
@@ -347,7 +347,8 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
                 .filter(|_| comes_first && other != 0 && operator != BinaryOp::Pow as u8)
                 .map(|case| Case { guard: Guard { other, ..case.guard }, ..case })
         }
-        Op::Truth if Seen::of(word(0)) == Seen::OTHER => {
+        Op::Step if let Some(map) = first.exact::<krait_builtins_containers::Map>() => call(&map.function, false),
+        Op::Truth if Seen::of(word(0)).only(Seen::OTHER) => {
             let is_truthy = !first.class().slots().has(Slot::Bool) && !first.class().slots().has(Slot::Len);
             versioned(first.class()).filter(|_| is_truthy).map(|guard| Case::new(How::Truthy, guard, 0))
         }

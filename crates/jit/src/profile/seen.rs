@@ -8,7 +8,7 @@ use krait_object::types::Bool;
 use krait_object::types::{ByteArray, ListIterator, Range, RangeIterator, TupleIterator};
 use krait_object::value::Word;
 use krait_vm::language::quick::lend;
-use krait_vm::{Coroutine, Generator};
+use krait_vm::{AsyncGenerator, Coroutine, Generator};
 
 use crate::layout::ARRAY_CODE;
 
@@ -26,12 +26,12 @@ macro_rules! kinds {
 
 impl Seen {
     kinds! { 0;
-        /// These two come beside a kind: an int below zero, or a string beyond ASCII.
+        /// These two come beside a kind: an int below zero, a string beyond ASCII, or another object whose hash needs a call.
         UNUSUAL
         /// The statement would run Python code for it.
         CUSTOM
         INT BIG_INT FLOAT BOXED_FLOAT BOOL NONE EMPTY STR BYTES BYTEARRAY FLOAT_ARRAY LIST TUPLE DICT RANGE
-        RANGE_ITERATOR LIST_ITERATOR TUPLE_ITERATOR GENERATOR COROUTINE
+        RANGE_ITERATOR LIST_ITERATOR TUPLE_ITERATOR GENERATOR COROUTINE ASYNC_GENERATOR
         /// An iterator that never runs Python code.
         QUIET_ITERATOR
         OTHER
@@ -57,7 +57,10 @@ impl Seen {
             {
                 Self::FLOAT_ARRAY
             }
-            _ => Self::of_class(value.class()),
+            _ => match Self::of_class(value.class()) {
+                Self::OTHER if value.ready_hash().is_none() => Self::OTHER | Self::UNUSUAL,
+                kind => kind,
+            },
         }
     }
 
@@ -68,7 +71,7 @@ impl Seen {
         }
         by_class!(Int: BIG_INT, Float: BOXED_FLOAT, Bool: BOOL, Str: STR, Bytes: BYTES, ByteArray: BYTEARRAY, List: LIST, Tuple: TUPLE, Dict: DICT);
         by_class!(Range: RANGE, RangeIterator: RANGE_ITERATOR, ListIterator: LIST_ITERATOR, TupleIterator: TUPLE_ITERATOR);
-        by_class!(Generator: GENERATOR, Coroutine: COROUTINE);
+        by_class!(Generator: GENERATOR, Coroutine: COROUTINE, AsyncGenerator: ASYNC_GENERATOR);
         if class.has(krait_object::class::flags::QUIET_ITERATOR) { Self::QUIET_ITERATOR } else { Self::OTHER }
     }
 

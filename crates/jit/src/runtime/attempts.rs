@@ -8,7 +8,7 @@ use krait_object::types::Set;
 use krait_object::value::Word;
 use krait_vm::frame::Frame;
 use krait_vm::language::quick::{self, exact, lend};
-use krait_vm::language::{At, Rule};
+use krait_vm::language::{At, Rule, slices};
 use krait_vm::run::attribute::stored_value;
 use krait_vm::run::attribute_cache::{Access, LOADS};
 
@@ -55,10 +55,9 @@ pub unsafe extern "C" fn truth(value: Word) -> Word {
 
 pub unsafe extern "C" fn contains(item: Word, container: Word) -> Word {
     // Without a method of its own, the container would be iterated, and might be used up.
-    match lend(container).class().slots().contains() {
-        Some(contains) => test(quick::contains(container, item), || contains(&lend(container), &lend(item))),
-        None => Word::EMPTY,
-    }
+    test(quick::contains(container, item), || {
+        lend(container).class().slots().contains().ok_or_else(memory_error)?(&lend(container), &lend(item))
+    })
 }
 
 pub unsafe extern "C" fn is_instance(object: Word, classes: Word) -> Word {
@@ -71,17 +70,51 @@ pub unsafe extern "C" fn length(object: Word) -> Word {
 }
 
 pub unsafe extern "C" fn item(container: Word, key: Word) -> Word {
-    quick::dict_item(container, key)
-        .map_or_else(|| attempt(|| lend(container).get_item(&lend(key))), |item| item.retain())
+    attempt(|| match exact::<Dict>(container) {
+        Some(dict) => dict.get(&lend(key))?.ok_or_else(memory_error),
+        None => lend(container).get_item(&lend(key)),
+    })
+}
+
+/// These three need no more than a look at their operands, so they change no shape and postpone nothing.
+/// This one gives a borrowed word.
+pub unsafe extern "C" fn find_in_dict(dict: Word, key: Word, default: Word) -> Word {
+    let place = (*dict.pointer().add(1).cast::<Dict>()).locate_plainly(&lend(key));
+    place.map_or(Word::EMPTY, |place| *place.as_ref().unwrap_or(&default))
+}
+
+/// Gives what the value has replaced.
+pub unsafe extern "C" fn replace_in_dict(dict: Word, key: Word, value: Word) -> Word {
+    (*dict.pointer().add(1).cast::<Dict>())
+        .replace_plainly(&lend(key), &lend(value))
+        .map_or(Word::EMPTY, Obj::into_word)
+}
+
+pub unsafe extern "C" fn slice(sequence: Word, start: Word, stop: Word, step: Word) -> Word {
+    let (sequence, bounds) = (lend(sequence), [start, stop, step].map(|bound| lend(bound)));
+    let bounds = bounds.each_ref().map(|bound| &**bound);
+    slices::take_plainly(&sequence, bounds).map_or_else(|| slice_otherwise(&sequence, bounds), Obj::into_word)
+}
+
+#[inline(never)]
+fn slice_otherwise(sequence: &Obj, bounds: [&Obj; 3]) -> Word {
+    attempt(|| sequence.get_item(&slices::slice_of(&bounds.map(Obj::clone))))
+}
+
+/// The value is a list or a tuple.
+pub unsafe extern "C" fn store_slice(sequence: Word, start: Word, stop: Word, step: Word, value: Word) -> Word {
+    let (sequence, value, bounds) = (lend(sequence), lend(value), [start, stop, step].map(|bound| lend(bound)));
+    attempt(|| slices::assign_with(&sequence, bounds.each_ref().map(|bound| &**bound), &value))
+}
+
+pub unsafe extern "C" fn call_one(function: Word, argument: Word) -> Word {
+    attempt(|| lend(function).call1(&lend(argument)))
 }
 
 /// `dict.get`.
 pub unsafe extern "C" fn item_or(dict: Word, key: Word, default: Word) -> Word {
     let dict = &*dict.pointer().add(1).cast::<Dict>();
-    match dict.locate(&lend(key)) {
-        Some(place) => place.as_ref().unwrap_or(&default).retain(),
-        None => attempt(|| Ok(dict.get(&lend(key))?.unwrap_or_else(|| Obj::clone(&lend(default))))),
-    }
+    attempt(|| Ok(dict.get(&lend(key))?.unwrap_or_else(|| Obj::clone(&lend(default)))))
 }
 
 pub unsafe extern "C" fn store_item(container: Word, key: Word, value: Word) -> Word {
@@ -120,13 +153,13 @@ pub unsafe extern "C" fn call_native(
     attempt(|| super::apply(function, values, count, names))
 }
 
-/// What `next` gives for an iterator that may run Python code.
-pub const NOT_QUIET: Word = Word(12);
+/// A word that is neither a value nor `EMPTY`.
+pub const NO_VALUE: Word = Word(12);
 
-/// The outcome of a step of an iterator; `EMPTY` at its end.
+/// The outcome of a step of an iterator; `EMPTY` at its end, and `NO_VALUE` if it may run Python code.
 pub unsafe extern "C" fn next(iterator: Word) -> Word {
     if !lend(iterator).class().has(krait_object::class::flags::QUIET_ITERATOR) {
-        return NOT_QUIET;
+        return NO_VALUE;
     }
     NoPython::during(|| lend(iterator).next().transpose()).map_or(Word::EMPTY, super::outcome)
 }

@@ -78,6 +78,8 @@ pub enum After {
     Link,
     Store,
     Operator,
+    /// It is the function of a `map`, and gives the item of a loop.
+    Mapped,
     /// It is a generator, whose items the caller's consumer takes.
     Consumed,
 }
@@ -214,6 +216,12 @@ impl ExitFrame {
     /// Ends the statement of `caller` that this special method was called for.
     unsafe fn conclude(&self, caller: *mut Frame, result: PyResult<Obj>) -> Next {
         let cx = Cx { ip: (*caller).ip, fp: caller };
+        if self.after == After::Mapped {
+            let item = result
+                .map(Some)
+                .or_else(|error| if error.matches(&exc::StopIteration) { Ok(None) } else { Err(error) });
+            return item.map_or_else(|error| raise_in(caller, error), |item| cx.go_on_with(item));
+        }
         let (right, left, operator) = (cx.take_c(), cx.take_b(), usize::from(cx.instr().n));
         let result = match (self.after, result) {
             (After::Store, result) => {

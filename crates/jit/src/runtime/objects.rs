@@ -2,10 +2,13 @@
 
 use std::cell::Cell;
 
-use krait_builtins_containers::{Enumerate, ListReverseIterator, Zip};
+use krait_builtins_containers::{
+    DictItems, DictKeys, DictValues, Enumerate, ItemIterator, KeyIterator, ListReverseIterator, Map, ValueIterator, Zip,
+};
+use krait_builtins_text::{AsciiIterator, BytesIterator};
 use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
-use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
+use krait_object::types::{ListIterator, Range, RangeIterator, Slice, TupleIterator};
 use krait_object::value::Word;
 use krait_vm::frame::State;
 use krait_vm::register::Body;
@@ -15,6 +18,14 @@ use crate::profile::{Op, Program};
 
 /// The most registers of a generator that is kept as its parts.
 pub const MOST_REGISTERS: usize = 48;
+
+/// What a dict's view or iterator gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entries {
+    Keys,
+    Values,
+    Items,
+}
 
 /// Each comment lists the parts. All the numbers are ints that fit a word.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,16 +37,26 @@ pub enum Form {
     Function,
     /// The start, the stop, the step.
     Range,
+    /// The same, of any kind.
+    Slice,
+    /// The dict.
+    View(Entries),
+    /// The position, the dict, the length that it had, the number of entries left.
+    DictIterator(Entries),
     /// The next item, the stop, the step.
     RangeIterator,
     /// The next index, the sequence.
     ListIterator,
     TupleIterator,
+    AsciiIterator,
+    BytesIterator,
     /// The number of items left, the list.
     Reversed,
     /// The count, the iterator.
     Enumerate,
     Zip,
+    /// The function, the iterator.
+    Map,
     /// The statement that it rests on, the function, the registers. `points` has a bit for each suspension that may be the one.
     Generator {
         body: *const Body,
@@ -57,6 +78,14 @@ impl Form {
             Self::Reversed => ListReverseIterator::class(),
             Self::Enumerate => Enumerate::class(),
             Self::Zip => Zip::class(),
+            Self::Map => Map::class(),
+            Self::Slice => Slice::class(),
+            Self::View(entries) => [DictKeys::class, DictValues::class, DictItems::class][entries as usize](),
+            Self::DictIterator(entries) => {
+                [KeyIterator::class, ValueIterator::class, ItemIterator::class][entries as usize]()
+            }
+            Self::AsciiIterator => AsciiIterator::class(),
+            Self::BytesIterator => BytesIterator::class(),
             // SAFETY: the unit keeps the body's code object alive.
             Self::Generator { body, .. } => generator::class_for(crate::profile::code_of(unsafe { &*body })),
             Self::Real | Self::Running => Object::class(),
@@ -147,7 +176,26 @@ pub unsafe extern "C" fn assemble(form: &Form, parts: *const Word, count: usize)
             ListReverseIterator::with_remaining(index().get(), Ref::from_pointer(parts[1].pointer())).into()
         }
         Form::Enumerate => call(&[part(1), part(0)]).unwrap_or_default(),
-        Form::Zip => call(&(0..count).map(part).collect::<Vec<_>>()).unwrap_or_default(),
+        Form::Slice => Ref::new(Slice { start: part(0), stop: part(1), step: part(2) }).into(),
+        Form::View(entries) => {
+            let dict = Ref::from_pointer(parts[0].pointer());
+            match entries {
+                Entries::Keys => Ref::new(DictKeys { dict }).into(),
+                Entries::Values => Ref::new(DictValues { dict }).into(),
+                Entries::Items => Ref::new(DictItems { dict }).into(),
+            }
+        }
+        Form::DictIterator(entries) => {
+            let (dict, numbers) = (Ref::from_pointer(parts[1].pointer()), [0, 2, 3].map(|at| parts[at].int() as usize));
+            match entries {
+                Entries::Keys => KeyIterator::at(&dict, numbers).into(),
+                Entries::Values => ValueIterator::at(&dict, numbers).into(),
+                Entries::Items => ItemIterator::at(&dict, numbers).into(),
+            }
+        }
+        Form::AsciiIterator => AsciiIterator::at(Ref::from_pointer(parts[1].pointer()), index().get()),
+        Form::BytesIterator => BytesIterator::at(Ref::from_pointer(parts[1].pointer()), index().get()),
+        Form::Zip | Form::Map => call(&(0..count).map(part).collect::<Vec<_>>()).unwrap_or_default(),
         Form::Real | Form::Running => none(),
     }
     .into_word()

@@ -7,9 +7,7 @@ mod ordered_dict;
 mod ordered_views;
 
 use krait_object::prelude::*;
-use krait_object::types::hash_key;
-
-use crate::call_repr;
+use krait_object::types::{TupleGetter, hash_key};
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<deque::Deque>()?;
@@ -19,54 +17,6 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<ordered_dict::OrderedDict>()?;
     module.add_class::<TupleGetter>()?;
     module.add_functions::<Helpers>()
-}
-
-#[py_class("collections._tuplegetter")]
-struct TupleGetter {
-    index: isize,
-    doc: Field<Obj>,
-}
-
-#[py_methods]
-impl TupleGetter {
-    fn __new__(_: &Type, index: isize, doc: Obj) -> Ref<Self> {
-        Ref::new(Self { index, doc: Field::new(doc) })
-    }
-
-    fn __get__(this: &Ref<Self>, instance: Option<&Obj>, _: Option<&Obj>) -> PyResult<Obj> {
-        let Some(instance) = instance else { return Ok(this.to_obj()) };
-        let tuple = instance.cast::<Tuple>().ok_or_else(|| {
-            let (index, class) = (this.index, instance.class().name());
-            type_error!("descriptor for index '{index}' for tuple subclasses doesn't apply to '{class}' object")
-        })?;
-        tuple.get(this.index as usize).cloned().ok_or_else(|| error!(IndexError, "tuple index out of range"))
-    }
-
-    fn __set__(&self, _: &Obj, _: &Obj) -> PyResult<()> {
-        Err(error!(AttributeError, "can't set attribute"))
-    }
-
-    fn __delete__(&self, _: &Obj) -> PyResult<()> {
-        Err(error!(AttributeError, "can't delete attribute"))
-    }
-
-    fn __repr__(&self) -> PyResult<TextBuf> {
-        call_repr("_tuplegetter", &[self.index.into_obj(), self.doc.get()], None)
-    }
-
-    fn __reduce__(&self) -> Obj {
-        (Self::class(), (self.index, self.doc.get())).into_obj()
-    }
-
-    #[py(getter)]
-    fn __doc__(&self) -> Obj {
-        self.doc.get()
-    }
-
-    #[py(setter, name = "__doc__")]
-    fn set_doc(&self, doc: Option<Obj>) {
-        self.doc.set(doc.unwrap_or_default());
-    }
 }
 
 /// The dict, if its `get` and `__setitem__` are those of `dict` itself.

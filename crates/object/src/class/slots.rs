@@ -59,11 +59,13 @@ macro_rules! slots {
             const NAMES: &[&str] = &[$($($name,)*)*];
 
             /// The slot of the special method with this name.
+            #[allow(unreachable_patterns, reason = "the first arms take names out of the table")]
             pub fn named(name: &str) -> Option<Self> {
                 match name {
                     "__lt__" | "__le__" | "__eq__" | "__ne__" | "__gt__" | "__ge__" => Some(Self::Compare),
                     "__richcmp__" | "__concat__" | "__repeat__" | "__iconcat__" | "__irepeat__" => None,
-                    _ => Self::NAMES.iter().position(|known| *known == name).map(|index| Self::ALL[index]),
+                    $($($name => Some(Self::$slot),)*)*
+                    _ => None,
                 }
             }
 

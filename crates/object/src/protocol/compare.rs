@@ -159,15 +159,7 @@ impl Obj {
     }
 
     fn equals_another(&self, other: &Self) -> PyResult<bool> {
-        if let Some(equal) = self.equals_as_scalar(other) {
-            return Ok(equal);
-        }
-        let as_tuple = |value: &Self| {
-            value.is_a::<Tuple>() && value.class().slots().same(Tuple::class().slots(), crate::class::Slot::Compare)
-        };
-        if let Some((left, right)) =
-            self.cast::<Tuple>().zip(other.cast::<Tuple>()).filter(|_| as_tuple(self) && as_tuple(other))
-        {
+        if let Some((left, right)) = self.as_plain_tuple().zip(other.as_plain_tuple()) {
             thread().check_stack()?;
             for (left, right) in left.iter().zip(right.iter()) {
                 if !left.equals(right)? {
@@ -176,7 +168,23 @@ impl Obj {
             }
             return Ok(left.len() == right.len());
         }
+        self.equals_as_scalar(other).map_or_else(|| self.compare_for_equality(other), Ok)
+    }
+
+    #[inline(never)]
+    fn compare_for_equality(&self, other: &Self) -> PyResult<bool> {
         self.compare(other, CompareOp::Eq)
+    }
+
+    /// The tuple, if it compares as one.
+    #[inline(always)]
+    fn as_plain_tuple(&self) -> Option<&Tuple> {
+        let (class, plain) = (self.header()?.class(), Tuple::static_type().unprepared());
+        let is_plain = class.is(plain)
+            || (class.has(crate::class::flags::TUPLE)
+                && class.slots().same(plain.slots(), crate::class::Slot::Compare));
+        // SAFETY: the class is `tuple` or a subclass.
+        is_plain.then(|| &**unsafe { self.cast_unchecked::<Tuple>() })
     }
 
     /// Whether the object compares as `object` does, and so equals nothing else of that kind.
@@ -207,6 +215,7 @@ impl Obj {
         match (self.small_int(), self.exact::<Str>()) {
             (Some(value), _) => Some(hash_i64(value)),
             (_, Some(string)) => string.known_hash(),
+            _ if let Some(tuple) = self.exact::<Tuple>() => tuple.known_hash(),
             _ => {
                 let slots = self.header()?.class().slots();
                 slots

@@ -58,6 +58,14 @@ pub fn hash_key(key: &Obj) -> PyResult<i64> {
 impl Dict {
     /// Where in the payload the version lies.
     pub const VERSION_OFFSET: usize = std::mem::offset_of!(Self, version);
+    /// Where the table's index, its mask and its number of entries lie. A view has no entries.
+    pub const TABLE_OFFSETS: [usize; 3] = [
+        std::mem::offset_of!(Self, table.index),
+        std::mem::offset_of!(Self, table.mask),
+        std::mem::offset_of!(Self, table.filled),
+    ];
+    /// Where the byte lies that says what form the dict has, and its value in a view.
+    pub const VIEW_MARK: (usize, u8) = (std::mem::offset_of!(Self, form), Form::View as u8);
 
     #[inline]
     pub fn new() -> Ref<Self> {
@@ -208,7 +216,26 @@ impl Dict {
         Some(std::ptr::null_mut())
     }
 
-    /// The same, for a value that is about to be replaced.
+    /// The same, for code that can afford a call, to hash or to compare a string.
+    #[inline(always)]
+    pub fn locate_plainly(&self, key: &Obj) -> Option<*mut Word> {
+        // SAFETY: the position is that of an entry.
+        let place = |position| unsafe { &raw mut (*self.table.entry(position)).value };
+        self.find_quickly(key).map(|found| found.map_or(std::ptr::null_mut(), place)).or_else(|| self.locate(key))
+    }
+
+    /// Stores a value where `locate_plainly` would find it, unless a cache watches this dict. Returns the old value, or `None`.
+    #[inline(always)]
+    pub fn replace_plainly(&self, key: &Obj, value: &Obj) -> Option<Obj> {
+        let place = self.locate_plainly(key).filter(|_| self.version.get() == 0 && !self.is_cached_namespace.get())?;
+        if place.is_null() {
+            return self.add(key.clone(), key.ready_hash()?, value.clone()).ok().map(|()| none());
+        }
+        // SAFETY: the entry owns its value.
+        Some(unsafe { Obj::from_word(place.replace(value.clone().into_word())) })
+    }
+
+    /// As `locate`, for a value that is about to be replaced.
     #[inline(always)]
     pub fn locate_for_store(&self, key: &Obj) -> Option<*mut Word> {
         self.locate(key).filter(|place| !place.is_null() && !self.is_cached_namespace.get())

@@ -29,7 +29,7 @@ pub struct Entry {
 
 pub struct Table {
     pub index: Cell<*mut u32>,
-    mask: Cell<u32>,
+    pub mask: Cell<u32>,
     /// Entries in use, deleted ones included.
     pub filled: Cell<u32>,
     /// How many more entries can be added.

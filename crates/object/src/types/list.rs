@@ -11,6 +11,7 @@ use crate::memory::alloc;
 use crate::memory::cell::NoPython;
 use crate::memory::trace::Visitor;
 use crate::prelude::*;
+use crate::types::SliceIndices;
 
 /// A mutable sequence: list(iterable) holds the iterable's items.
 #[py_class("list", subclassable, sequence, no_methods, manual_trace, flags = flags::LIST | flags::MATCH_SELF)]
@@ -225,6 +226,33 @@ impl List {
         let mut copy = Self::storage(items.len())?;
         copy.extend(items.iter().cloned());
         Ok(copy)
+    }
+
+    /// A copy of the items that a slice selects.
+    #[inline]
+    pub fn select(&self, bounds: SliceIndices) -> PyResult<Vec<Obj>> {
+        let (SliceIndices { start, step, .. }, count) = bounds.within(self.len());
+        let mut copy = Self::storage(count)?;
+        // SAFETY: the bounds lie within the list, there is room, and cloning runs no other code.
+        unsafe {
+            for turn in 0..count {
+                copy.as_mut_ptr().add(turn).write((*self.items.get().offset(start + turn as isize * step)).clone());
+            }
+            copy.set_len(count);
+        }
+        Ok(copy)
+    }
+
+    /// Assigns another list's items to a slice, if that selects as many. Finalizers wait until it is done.
+    #[inline]
+    pub fn overwrite(&self, bounds: SliceIndices, source: &Self) -> bool {
+        let (SliceIndices { start, step, .. }, count) = bounds.within(self.len());
+        let _whole_first = NoPython::begin();
+        let fits = source.len() == count && !std::ptr::eq(self, source);
+        for turn in (0..count).filter(|_| fits) {
+            drop(self.replace((start + turn as isize * step) as usize, source.get(turn).unwrap_or_default()));
+        }
+        fits
     }
 
     pub fn to_vec(&self) -> PyResult<Vec<Obj>> {

@@ -21,6 +21,7 @@ pub mod singletons;
 mod str;
 pub mod struct_sequence;
 mod tuple;
+mod tuple_getter;
 
 pub use buffer::{Buffer, BufferMut};
 pub use byte_store::{ByteArray, ByteStore, Loan};
@@ -40,3 +41,4 @@ pub use set::{FrozenSet, Set, SetTable};
 pub use singletons::Object;
 pub use str::{StaticName, Str, hash_bytes, seed_hashes};
 pub use tuple::Tuple;
+pub use tuple_getter::TupleGetter;

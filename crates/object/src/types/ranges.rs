@@ -37,31 +37,42 @@ pub struct SliceIndices {
 
 impl Slice {
     /// A bound through `__index__`, cut to fit; `None` gives the default.
-    #[inline]
+    #[inline(always)]
     pub fn bound(value: &Obj, default: isize) -> PyResult<isize> {
+        #[cold]
+        fn convert(value: &Obj) -> PyResult<isize> {
+            if !value.has_index() {
+                return Err(type_error!("slice indices must be integers or None or have an __index__ method"));
+            }
+            Ok(value.to_clamped()?.max(-isize::MAX))
+        }
         match value.small_int() {
             Some(value) => Ok(value as isize),
             None if value.is_none() => Ok(default),
-            None if value.has_index() => Ok(value.to_clamped()?.max(-isize::MAX)),
-            None => Err(type_error!("slice indices must be integers or None or have an __index__ method")),
+            None => convert(value),
         }
     }
 
     /// Converts the bounds. That can run Python code, so read the sequence's length afterwards.
     #[inline]
     pub fn unpack(&self) -> PyResult<SliceIndices> {
-        let step = Self::bound(&self.step, 1)?;
+        Self::unpack_bounds(&self.start, &self.stop, &self.step)
+    }
+
+    #[inline(always)]
+    pub fn unpack_bounds(start: &Obj, stop: &Obj, step: &Obj) -> PyResult<SliceIndices> {
+        let step = Self::bound(step, 1)?;
         if step == 0 {
             return Err(value_error!("slice step cannot be zero"));
         }
-        let (start, stop) = if step < 0 { (isize::MAX, isize::MIN) } else { (0, isize::MAX) };
-        Ok(SliceIndices { start: Self::bound(&self.start, start)?, stop: Self::bound(&self.stop, stop)?, step })
+        let (first, last) = if step < 0 { (isize::MAX, isize::MIN) } else { (0, isize::MAX) };
+        Ok(SliceIndices { start: Self::bound(start, first)?, stop: Self::bound(stop, last)?, step })
     }
 }
 
 impl SliceIndices {
     /// The bounds within a sequence of this length, and how many items they select.
-    #[inline]
+    #[inline(always)]
     pub fn within(self, length: usize) -> (Self, usize) {
         let (length, step) = (length as isize, self.step);
         let (lowest, highest) = if step < 0 { (-1, length - 1) } else { (0, length) };

@@ -150,6 +150,11 @@ impl Tuple {
         })
     }
 
+    #[inline(always)]
+    pub fn known_hash(&self) -> Option<i64> {
+        Some(self.hash.get()).filter(|&hash| hash != -1)
+    }
+
     /// CPython's value.
     pub fn hash(&self) -> PyResult<i64> {
         if self.hash.get() == -1 {

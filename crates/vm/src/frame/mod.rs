@@ -39,6 +39,8 @@ pub enum Link {
     Send,
     /// A call of `next` or `send` on this generator, which owns it in its receiver's register.
     Step,
+    /// An `async for` over this async generator, which lies where the awaitable would.
+    Item,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +85,7 @@ impl Status {
 pub struct Frame {
     pub function: ManuallyDrop<Ref<Function>>,
     pub body: *const Body,
+    /// Its caller while it runs. While it is `Delegating`, the frame of its delegate, or null.
     pub back: *mut Frame,
     pub ip: *mut Instr,
     pub status: Status,

@@ -9,7 +9,7 @@ use krait_object::prelude::*;
 
 use super::protocol::{described_exception, thrown_exception, warn_of_old_signature};
 use super::{Resumable, Step, free_resumable};
-use crate::frame::State;
+use crate::frame::{Frame, State};
 use crate::{Code, FrameObject};
 
 /// A thread's `sys.get_asyncgen_hooks()`.
@@ -67,6 +67,39 @@ impl AsyncGenerator {
         }
         Ok(Ref::new(AsyncStep { generator: this.clone(), argument, operation, progress: Cell::new(Progress::New) })
             .into())
+    }
+}
+
+/// For `async for`, which steps the generator without an awaitable while it can.
+impl AsyncGenerator {
+    /// # Safety
+    /// The frame must lie in a live async generator.
+    #[inline(always)]
+    pub(crate) unsafe fn around<'a>(frame: *mut Frame) -> &'a Self {
+        // SAFETY: the payload directly precedes its frame.
+        unsafe { &*frame.cast::<Self>().sub(1) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_hooked(&self) -> bool {
+        self.0.hooked.get()
+    }
+
+    /// Says whether no other step is under way.
+    #[inline(always)]
+    pub(crate) fn begin_step(&self) -> bool {
+        !self.0.awaited.replace(true)
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_step(&self) {
+        self.0.awaited.set(false);
+    }
+
+    /// The awaitable that `__anext__` would have given.
+    pub(crate) fn next_step(generator: Ref<Self>, has_begun: bool) -> Obj {
+        let progress = Cell::new(if has_begun { Progress::Started } else { Progress::New });
+        Ref::new(AsyncStep { generator, argument: none(), operation: Operation::Send, progress }).into()
     }
 }
 

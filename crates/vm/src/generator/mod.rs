@@ -109,6 +109,7 @@ pub unsafe fn allocate(body: &Body, function: Word) -> Obj {
         let own = (*payload).frame();
         (&raw mut (*own).function).cast::<Word>().write(function);
         (&raw mut (*own).body).write(body);
+        (&raw mut (*own).back).write(std::ptr::null_mut());
         (&raw mut (*own).status).write(Status { state: State::Created, in_generator: true, ..Status::CALLED });
         tracking::track(object);
         if (*own).function.is_renamed() {

@@ -203,11 +203,12 @@ impl Resumable {
     fn while_running<R>(&self, work: impl FnOnce() -> R) -> R {
         // SAFETY: the frame is delegating, and is put back as it was; meanwhile nothing can resume it.
         unsafe {
+            let delegate = (*self.frame()).back;
             (*self.frame()).status.state = State::Running;
             stack::link(thread(), self.frame(), frame::innermost());
             let result = work();
             stack::unlink(thread(), self.frame());
-            (*self.frame()).status.state = State::Delegating;
+            ((*self.frame()).status.state, (*self.frame()).back) = (State::Delegating, delegate);
             result
         }
     }

@@ -171,7 +171,7 @@ pub fn fill(generator: &Obj, function: &Ref<Function>, mut state: Suspension) ->
             (*frame).status.flags |= HANDLING;
         }
         (&raw mut (*frame).function).write(ManuallyDrop::new(function.clone()));
-        ((*frame).ip, (*frame).status.state) = (body.instr(index), resting);
+        ((*frame).ip, (*frame).back, (*frame).status.state) = (body.instr(index), std::ptr::null_mut(), resting);
     }
     Ok(())
 }

@@ -2,37 +2,10 @@
 
 use krait_bytecode::oparg::{Conversion, FunctionAttribute};
 use krait_object::prelude::*;
-use krait_object::types::{Set, Slice, SliceIndices};
+use krait_object::types::Set;
 
 use super::At;
 use crate::Function;
-
-pub fn slice_of(bounds: &[Obj]) -> Obj {
-    let [start, stop, step] = [0, 1, 2].map(|index| bounds.get(index).cloned().unwrap_or_default());
-    Ref::new(Slice { start, stop, step }).into()
-}
-
-pub fn get_slice(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
-    let (sequence, is_plain) = (&operands[0], |bound: &Obj| bound.word().is_int() || bound.is_none());
-    if operands[1..].iter().all(is_plain) {
-        let indices = SliceIndices {
-            start: Slice::bound(&operands[1], 0)?,
-            stop: Slice::bound(&operands[2], isize::MAX)?,
-            step: 1,
-        };
-        let range = |length| {
-            let (indices, count) = indices.within(length);
-            indices.start as usize..indices.start as usize + count
-        };
-        if let Some((list, range)) = sequence.exact::<List>().map(|list| (list, range(list.len()))) {
-            return Ok(List::new(list.copy_range(range.start, range.end)?).into());
-        }
-        if let Some(string) = sequence.exact::<Str>().filter(|string| range(string.len()).len() < string.len()) {
-            return Ok(string.text().slice(range(string.len())).into_obj());
-        }
-    }
-    sequence.get_item(&slice_of(&operands[1..]))
-}
 
 pub fn convert(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
     let text = match Conversion::from_arg(at.arg) {

@@ -9,6 +9,7 @@ pub(crate) mod iterating;
 pub(crate) mod namespaces;
 pub(crate) mod patterns;
 pub mod quick;
+pub mod slices;
 
 pub use classes::{Super, build_class};
 pub use intrinsics::common_constant;

@@ -127,7 +127,7 @@ pub unsafe fn contains(container: Word, item: Word) -> Option<bool> {
     let members =
         exact::<Tuple>(container).map(Tuple::as_slice).or_else(|| exact::<List>(container).map(|list| list.peek()))?;
     for member in members.get(..members.len()).filter(|members| members.len() <= 32)? {
-        if member.word() == item || equal(member.word(), item)? {
+        if member.word() == item || (member.word().0 & item.0 & 1 == 0 && equal(member.word(), item)?) {
             return Some(true);
         }
     }

@@ -154,6 +154,7 @@ pub unsafe fn stored_value(object: Word, Plan { access, detail }: Plan) -> Optio
     match access {
         Access::Own => Some(own_value(object, detail)),
         Access::Member => member_value(object, detail),
+        Access::Item => (*object.pointer().add(1).cast::<Tuple>()).as_slice().get(detail as usize).map(Obj::word),
         Access::Value => Some(Word(detail)),
         Access::OfClass => plain_class_attribute(object, Word(detail)),
         Access::InDict => value_in_dict(object, Word(detail)),
@@ -197,6 +198,11 @@ fast! {
         }
         std::hint::cold_path();
         cx.defer(find_attribute)
+    }
+
+    /// A method of an int or of a float that is no object.
+    fn load_number_method<const INT: bool>(cx) {
+        if if INT { cx.b().is_int() } else { cx.b().is_float() } { cx.put_method(cx.b(), Word(cx.instr().y), true) } else { cx.defer(find_attribute) }
     }
 
     fn load_property(cx) {
@@ -303,6 +309,7 @@ unsafe fn specialize(cx: Cx, object: &Obj, name: &Ref<Str>) -> Option<(u64, u64,
         (Access::Property, false) => load_property,
         (Access::Own, true) => load_planned::<{ Access::Own as u8 }>,
         (Access::Value, _) => load_planned::<{ Access::Value as u8 }>,
+        (Access::Item, _) => load_planned::<{ Access::Item as u8 }>,
         (Access::InDict, _) => load_planned::<{ Access::InDict as u8 }>,
         (Access::Getter, _) => load_planned::<{ Access::Getter as u8 }>,
         _ => return None,
@@ -339,6 +346,11 @@ slow! {
                 LOADS.remember(guard_of(word), name, plan);
                 cx.instr().y = name.as_obj().word().0;
                 cx.learn(load_shared);
+            }
+            _ if cx.as_method() && let Plan { access: Access::Method, detail } = plan_load(object, name) => {
+                cx.replace_cache_kind(0);
+                cx.instr().y = detail;
+                cx.learn(pick!(load_number_method, word.is_int()));
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ use krait_object::class::shape::Shape;
 use krait_object::class::{Slot, flags};
 use krait_object::memory::cell::Locked;
 use krait_object::types::descriptors::{MemberDescriptor, native_getter};
-use krait_object::types::{ClassMethod, MethodDescriptor, Property, StaticMethod};
+use krait_object::types::{ClassMethod, MethodDescriptor, Property, StaticMethod, TupleGetter};
 
 use super::prelude::*;
 use crate::Function;
@@ -25,6 +25,8 @@ pub enum Access {
     Own,
     /// The detail is the offset of a member.
     Member,
+    /// The object is a tuple, and the detail an index.
+    Item,
     /// The detail is the attribute itself.
     Value,
     /// The detail is a function that takes the object as its first argument.
@@ -101,6 +103,9 @@ pub fn plan_load(object: &Obj, name: &Ref<Str>) -> Plan {
             Plan { access: Access::Getter, detail: getter as usize as u64 }
         }
         _ if attribute.exact::<Property>().is_some() && !has_fallback => plan(Access::Property),
+        _ if let Some(field) = attribute.exact::<TupleGetter>().filter(|_| class.has(flags::TUPLE)) => {
+            Plan { access: Access::Item, detail: field.index as u64 }
+        }
         _ if attribute.class().is_data_descriptor() => member_of(&attribute, class).unwrap_or(LOOKUP),
         _ if let Some(own) = own => own,
         _ if attribute.exact::<Function>().is_some() => plan(Access::Method),

@@ -2,11 +2,12 @@
 
 use krait_object::class::Slot;
 use krait_object::memory::alloc;
-use krait_object::types::Set;
+use krait_object::types::{Set, Slice};
 
 use super::context::{exact, is_last_reference, release_and_store};
 use super::prelude::*;
 use crate::language::quick::{self, position};
+use crate::language::slices;
 
 const SEQUENCE: u8 = 0;
 const TEXT: u8 = 1;
@@ -146,6 +147,10 @@ slow! {
             Some(dict) => {
                 cx.learn(if key.ready_hash().is_some() || key.exact::<Str>().is_some() { index_handler::<DICT>(cx.instr()) } else { subscript });
                 dict.get(&key)?.ok_or_else(|| exc::KeyError.with(&key))?
+            }
+            None if let Some(Slice { start, stop, step }) = exact::<Slice>(key.word()) => {
+                cx.learn(subscript);
+                slices::take_plainly(&container, [start, stop, step]).map_or_else(|| container.get_item(&key), Ok)?
             }
             None => {
                 let is_text = key.word().is_int() && (container.exact::<Str>().is_some() || container.exact::<Bytes>().is_some());

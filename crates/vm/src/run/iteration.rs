@@ -45,9 +45,14 @@ impl Cx {
 
     #[inline(always)]
     pub unsafe fn take_next(self) -> PyResult<Next> {
-        let Some(item) = Obj::borrow_word(&*self.register(self.instr().b)).next()? else { return Ok(self.target()) };
+        Ok(self.go_on_with(Obj::borrow_word(&*self.register(self.instr().b)).next()?))
+    }
+
+    #[inline(always)]
+    pub unsafe fn go_on_with(self, item: Option<Obj>) -> Next {
+        let Some(item) = item else { return self.target() };
         self.store(item);
-        Ok(self.at(self.loop_body()))
+        self.at(self.loop_body())
     }
 
     /// Ends an unpacking, with what is left of its source.

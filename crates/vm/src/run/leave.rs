@@ -79,7 +79,7 @@ fast! {
     }
 
     fn finish_generator(cx) {
-        if cx.frame().status.flags != 0 || cx.frame().status.link == Link::Step {
+        if cx.frame().status.flags != 0 || matches!(cx.frame().status.link, Link::Step | Link::Item) {
             return cx.defer(return_slowly);
         }
         let value = cx.own(cx.b_or_constant(), OWNS_B);
@@ -103,6 +103,10 @@ pub(super) unsafe fn pop(fp: *mut Frame) -> (*mut Frame, Link, Option<Obj>) {
     let instance = match link {
         Link::Init => Some(Obj::from_word((*fp).extra)),
         Link::Step => Some(Obj::from_word(*Cx { ip: (*back).ip, fp: back }.receiver_register())),
+        Link::Item => {
+            crate::AsyncGenerator::around(fp).end_step();
+            None
+        }
         _ => None,
     };
     if (*fp).status.in_generator {
@@ -133,6 +137,7 @@ pub(super) unsafe fn conclude(back: *mut Frame, link: Link, instance: Option<Obj
         (Link::Step, _) => Step::Returned(value)
             .or_stop()
             .map_or_else(|stop| unwind::raise_in(back, stop), |value| caller.store(value)),
+        (Link::Item, _) => unwind::raise_in(back, exc::StopAsyncIteration.bare()),
         (Link::Send, _) => {
             caller.store(value);
             caller.target()

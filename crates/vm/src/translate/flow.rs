@@ -1,9 +1,10 @@
 //! Decodes and verifies bytecode: every jump lands on an instruction, and every instruction has
 //! one stack depth, deep enough for its operands.
 
-use krait_bytecode::{CodeView, Malformed, Opcode, exception_table, instructions};
+use krait_bytecode::{CodeView, Instruction, Malformed, Opcode, exception_table, instructions};
 
 use crate::register::Catcher;
+use crate::tiering::Arrival;
 
 pub const NOWHERE: u32 = u32::MAX;
 
@@ -12,6 +13,8 @@ pub const NOWHERE: u32 = u32::MAX;
 pub struct Op {
     pub opcode: Opcode,
     pub is_target: bool,
+    /// The counter that it needs, if there is a compiler.
+    pub arrival: Option<Arrival>,
     /// As in `Site`.
     pub catcher: u16,
     pub arg: u32,
@@ -27,49 +30,55 @@ pub struct Flow {
     /// Their targets are indices into `ops`.
     pub catchers: Vec<Catcher>,
     pub deepest: usize,
+    pub uses_namespace: bool,
 }
 
-fn decode(code: CodeView<'_>) -> Result<Vec<Op>, Malformed> {
+/// The ops, whose targets are still offsets, and whether any uses a namespace.
+fn decode(code: CodeView<'_>) -> Result<(Vec<Op>, bool), Malformed> {
     use Opcode::*;
-    let mut ops = Vec::with_capacity(code.bytecode().len() / 3);
-    // Jumps land on an instruction's prefix, so each is found by where that starts.
-    let mut starts = Vec::with_capacity(ops.capacity());
+    let (mut ops, mut uses_namespace) = (Vec::with_capacity(code.bytecode().len() / 3), false);
     for instruction in instructions(code.bytecode()) {
         let instruction = instruction?;
-        let target = instruction.jump_target()?.filter(|_| instruction.opcode.branches()).unwrap_or(NOWHERE);
-        let mut push = |opcode, arg| {
-            ops.push(Op {
-                opcode,
-                is_target: false,
-                catcher: 0,
-                arg,
-                offset: instruction.offset,
-                target,
-                depth: NOWHERE,
-            });
-            starts.push(instruction.start_offset);
-        };
-        let (first, second) = match instruction.opcode {
+        let Instruction { opcode, arg, offset, .. } = instruction;
+        let target = instruction.jump_target()?.filter(|_| opcode.branches()).unwrap_or(NOWHERE);
+        let op = Op { opcode, is_target: false, arrival: None, catcher: 0, arg, offset, target, depth: NOWHERE };
+        let (first, second) = match opcode {
             LoadFastLoadFast | LoadFastBorrowLoadFastBorrow => (LoadFast, LoadFast),
             StoreFastLoadFast => (StoreFast, LoadFast),
             StoreFastStoreFast => (StoreFast, StoreFast),
-            opcode => {
-                push(if opcode == LoadFastBorrow { LoadFast } else { opcode }, instruction.arg);
+            _ => {
+                uses_namespace |= matches!(opcode, LoadName | StoreName | DeleteName | LoadLocals | SetupAnnotations);
+                ops.push(Op { opcode: if opcode == LoadFastBorrow { LoadFast } else { opcode }, ..op });
                 continue;
             }
         };
-        push(first, instruction.arg >> 4);
-        push(second, instruction.arg & 15);
+        ops.extend([Op { opcode: first, arg: arg >> 4, ..op }, Op { opcode: second, arg: arg & 15, ..op }]);
     }
-    for op in ops.iter_mut().filter(|op| op.target != NOWHERE) {
-        op.target = index_at(&starts, op.target)?;
-    }
-    Ok(ops)
+    Ok((ops, uses_namespace))
 }
 
-fn index_at(starts: &[u32], offset: u32) -> Result<u32, Malformed> {
-    let index = starts.partition_point(|&start| start < offset);
-    if starts.get(index) == Some(&offset) { Ok(index as u32) } else { Err(Malformed("a jump misses its instruction")) }
+/// The op that a jump to an offset leads to. Jumps land on an instruction's prefix, where the one before it ends.
+fn index_at(ops: &[Op], offset: u32) -> Result<u32, Malformed> {
+    let index = ops.partition_point(|op| op.offset < offset);
+    let start = ops[..index].last().map_or(0, |before| before.offset + 2 + 2 * before.opcode.caches());
+    if start == offset && index < ops.len() {
+        Ok(index as u32)
+    } else {
+        Err(Malformed("a jump misses its instruction"))
+    }
+}
+
+fn resolve_jumps(ops: &mut [Op]) -> Result<(), Malformed> {
+    for index in 0..ops.len() {
+        if ops[index].target != NOWHERE {
+            let target = index_at(ops, ops[index].target)?;
+            ops[index].target = target;
+            if ops[index].opcode == Opcode::JumpBackward {
+                ops[target as usize].arrival = Some(Arrival::Loop);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn assign_catchers(code: CodeView<'_>, ops: &mut [Op]) -> Result<Vec<Catcher>, Malformed> {
@@ -89,7 +98,8 @@ fn assign_catchers(code: CodeView<'_>, ops: &mut [Op]) -> Result<Vec<Catcher>, M
 }
 
 pub fn analyze(code: CodeView<'_>) -> Result<Flow, Malformed> {
-    let mut ops = decode(code)?;
+    let (mut ops, uses_namespace) = decode(code)?;
+    resolve_jumps(&mut ops)?;
     let catchers = assign_catchers(code, &mut ops)?;
     let (mut pending, mut deepest) = (vec![(0, 0)], 0);
     while let Some((mut index, mut depth)) = pending.pop() {
@@ -120,5 +130,5 @@ pub fn analyze(code: CodeView<'_>) -> Result<Flow, Malformed> {
             index += 1;
         }
     }
-    Ok(Flow { ops, catchers, deepest: deepest as usize })
+    Ok(Flow { ops, catchers, deepest: deepest as usize, uses_namespace })
 }

@@ -54,9 +54,8 @@ struct Translator<'a> {
     /// For each instruction that begins an op.
     crossings: Vec<Option<Crossing>>,
     roles: Vec<Role>,
-    /// The threshold of counters, if there are any, and the counter that each op needs.
+    /// The threshold of counters, if there are any.
     threshold: Option<u64>,
-    arrivals: Vec<Option<Arrival>>,
     /// Whether the first `RESUME` has been passed.
     has_begun: bool,
     code: &'a Code,
@@ -87,12 +86,14 @@ impl Translator<'_> {
     fn emit_as(&mut self, role: Role, instr: Instr) {
         self.sites.push(self.site());
         self.instrs.push(instr);
-        self.roles.extend((self.mode == Mode::Roles).then_some(role));
+        if self.mode == Mode::Roles {
+            self.roles.push(role);
+        }
     }
 
     /// Asks for a counter before an op.
     fn count_arrivals(&mut self, op: usize, arrival: Arrival) {
-        self.arrivals.get_mut(op).into_iter().for_each(|place| _ = place.get_or_insert(arrival));
+        self.ops.get_mut(op).into_iter().for_each(|op| _ = op.arrival.get_or_insert(arrival));
     }
 
     /// Emits an instruction whose `y` is an op to jump to.
@@ -102,6 +103,7 @@ impl Translator<'_> {
     }
 
     /// The op that comes `ahead` after those consumed, if only this one leads to it.
+    #[inline(always)]
     fn upcoming(&self, ahead: usize) -> Option<Op> {
         let following = self.ops.get(self.consumed + 1..=self.consumed + ahead)?;
         following.last().copied().filter(|_| self.mode != Mode::Probes && following.iter().all(|op| !op.is_target))
@@ -127,6 +129,7 @@ impl Translator<'_> {
     }
 
     /// The local that the op `ahead` stores to, if nothing on the stack still borrows it.
+    #[inline(always)]
     fn stored_local(&self, ahead: usize) -> Option<Register> {
         let local = self.variable(self.upcoming(ahead).filter(|op| op.opcode == Opcode::StoreFast)?.arg).ok()?;
         (!self.stack.contains(&Entry::Borrowed(local))).then_some(local)
@@ -189,8 +192,10 @@ impl Translator<'_> {
                     (0..op.depth).for_each(|_| _ = self.push_owned());
                 }
                 self.starts[self.index] = self.instrs.len() as u32;
-                self.watch(op);
-                if let Some((Some(arrival), x)) = self.arrivals.get(self.index).copied().zip(self.threshold) {
+                if matches!(self.mode, Mode::Probes | Mode::Crossings) {
+                    self.watch(op);
+                }
+                if let Some((arrival, x)) = op.arrival.zip(self.threshold) {
                     self.flush_below(0);
                     self.emit_as(Role::Counter(arrival), Instr { x, ..Instr::new(branch::count) });
                 }
@@ -207,11 +212,6 @@ impl Translator<'_> {
         }
         Ok(())
     }
-}
-
-fn uses_namespace(op: &Op) -> bool {
-    use Opcode::*;
-    matches!(op.opcode, LoadName | StoreName | DeleteName | LoadLocals | SetupAnnotations)
 }
 
 pub fn translate(code: &Ref<Code>) -> Translated<Body> {
@@ -232,8 +232,8 @@ pub fn describe(code: &Ref<Code>) -> Option<(Body, Vec<Role>)> {
 }
 
 fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Crossing>>, Vec<Role>)> {
-    let flow::Flow { ops, catchers, deepest } = flow::analyze(code.view())?;
-    let has_namespace = !code.has(flags::OPTIMIZED) || ops.iter().any(uses_namespace);
+    let flow::Flow { ops, catchers, deepest, uses_namespace } = flow::analyze(code.view())?;
+    let has_namespace = !code.has(flags::OPTIMIZED) || uses_namespace;
     let variables = code.view().localsplus_kinds().len();
     let locals = variables + usize::from(has_namespace);
     let registers =
@@ -243,7 +243,6 @@ fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Cr
         mode,
         roles: Vec::new(),
         threshold,
-        arrivals: vec![None; threshold.map_or(0, |_| ops.len())],
         crossings: Vec::new(),
         has_begun: false,
         code,
@@ -261,11 +260,6 @@ fn translate_in(code: &Ref<Code>, mode: Mode) -> Translated<(Body, Vec<Option<Cr
         ops,
         catchers,
     };
-    for index in 0..translator.arrivals.len() {
-        if translator.ops[index].opcode == Opcode::JumpBackward {
-            translator.count_arrivals(translator.ops[index].target as usize, Arrival::Loop);
-        }
-    }
     if !has_namespace && !code.has(flags::GENERATOR | flags::COROUTINE | flags::ASYNC_GENERATOR) {
         translator.count_arrivals(0, Arrival::Entry);
     }

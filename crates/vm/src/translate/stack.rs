@@ -42,6 +42,7 @@ impl Translator<'_> {
         self.register_at(self.stack.len())
     }
 
+    #[inline(always)]
     pub fn push_owned(&mut self) -> Register {
         let register = self.top();
         self.stack.push(Entry::Owned(register));
@@ -57,8 +58,16 @@ impl Translator<'_> {
     }
 
     /// Makes sure that entries below the top `operands` lie in their own registers.
+    #[inline(always)]
     pub fn settle_below(&mut self, operands: usize) {
-        self.displaced = self.displaced && (0..self.stack.len()).any(|position| self.is_displaced(position));
+        if self.displaced {
+            self.put_back_below(operands);
+        }
+    }
+
+    #[cold]
+    fn put_back_below(&mut self, operands: usize) {
+        self.displaced = (0..self.stack.len()).any(|position| self.is_displaced(position));
         let end = self.stack.len() - operands;
         if !self.displaced || !(0..end).any(|position| self.is_displaced(position)) {
             return;
@@ -83,10 +92,14 @@ impl Translator<'_> {
     }
 
     /// Puts an entry's value in the register of its position.
+    #[inline(always)]
     pub fn materialize(&mut self, position: usize) {
-        if self.stack[position] == Entry::Owned(self.register_at(position)) {
-            return;
+        if !matches!(self.stack[position], Entry::Owned(register) if register == self.register_at(position)) {
+            self.move_home(position);
         }
+    }
+
+    fn move_home(&mut self, position: usize) {
         self.settle_below(0);
         let a = self.register_at(position);
         match std::mem::replace(&mut self.stack[position], Entry::Owned(a)) {
@@ -128,6 +141,7 @@ impl Translator<'_> {
         }
     }
 
+    #[inline(always)]
     pub fn push(&mut self, entry: Entry) {
         self.stack.push(entry);
         if self.stack.len() > FOLDABLE {

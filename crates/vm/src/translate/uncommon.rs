@@ -7,7 +7,7 @@ use krait_object::prelude::*;
 
 use super::flow::Op;
 use super::{Translated, Translator};
-use crate::language::{Rule, building, handling, import, intrinsics, iterating, namespaces, patterns};
+use crate::language::{Rule, building, handling, import, intrinsics, iterating, namespaces, patterns, slices};
 use crate::register::{Handler, Instr};
 use crate::run::{call, resume, rules, unwind};
 
@@ -46,6 +46,7 @@ impl Translator<'_> {
         let handler = match op.opcode {
             Opcode::GetAwaitable => resume::own_iterator::<true>,
             Opcode::GetYieldFromIter => resume::own_iterator::<false>,
+            Opcode::GetAnext if self.mode != super::Mode::Probes => resume::own_step,
             _ => rules::apply,
         };
         self.emit_in_order(Instr { x, y: rule as usize as u64, ..Instr::new(handler) }, kept, consumed, results);
@@ -70,11 +71,8 @@ impl Translator<'_> {
             CheckEgMatch => (handling::split_group, 0),
             WithExceptStart => (handling::exit_with_exception, 5),
             LoadSpecial if SpecialMethod::from_arg(op.arg).is_some() => (handling::context_method, 0),
-            BinarySlice => (building::get_slice, 0),
-            StoreSlice => (
-                |_, operands| operands[1].set_item(&building::slice_of(&operands[2..]), &operands[0]).map(|()| none()),
-                0,
-            ),
+            BinarySlice => (slices::take, 0),
+            StoreSlice => (slices::assign, 0),
             DeleteSubscr => (|_, operands| operands[0].del_item(&operands[1]).map(|()| none()), 0),
             DeleteAttr => (|at, operands| operands[0].del_attr(at.name()).map(|()| none()), 0),
             UnaryInvert => (|_, operands| operands[0].invert(), 0),
@@ -83,7 +81,7 @@ impl Translator<'_> {
             FormatWithSpec => (|_, operands| operands[0].format(operands[1].parse()?).map(Obj::from), 0),
             ConvertValue => (building::convert, 0),
             BuildString => (building::string, 0),
-            BuildSlice if (2..=3).contains(&op.arg) => (|_, operands| Ok(building::slice_of(operands)), 0),
+            BuildSlice if (2..=3).contains(&op.arg) => (|_, operands| Ok(slices::slice_of(operands)), 0),
             BuildSet => (building::set, 0),
             BuildMap => (building::dict, 0),
             BuildTemplate => (|_, operands| intrinsics::from_typing(name!("_make_template"), operands), 0),
