@@ -1,4 +1,4 @@
-//! Applies the patches in the folder `patches`, which bring the library up to CPython's latest patch release.
+//! Applies the patches in the folder `patches`, which bring the library up to CPython's latest patch release, and shorten its imports.
 //!
 //! A hunk starts with `@ path`. Its lines start with `-` (old text), `+` (new text) or a space (both), and a line of
 //! `…` stands for whatever old text lies between. The old text is matched as a substring, so its first and last lines
@@ -8,10 +8,11 @@
 
 use crate::{Files, Result};
 
-const PATCHES: [&str; 3] = [
+const PATCHES: [&str; 4] = [
     include_str!("../patches/security.patch"),
     include_str!("../patches/fixes.patch"),
     include_str!("../patches/concurrency.patch"),
+    include_str!("../patches/startup.patch"),
 ];
 
 pub fn apply(files: &mut Files) -> Result<()> {

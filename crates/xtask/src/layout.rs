@@ -3,7 +3,8 @@
 //! The system maps an executable in runs of pages, so scattered functions would bring nearly all
 //! of it into memory. A stale script costs memory only: names that no longer exist match nothing.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
 use std::process::Command;
@@ -16,41 +17,42 @@ struct Group {
     before: &'static str,
     /// Patterns for what it holds whether or not a command runs it.
     always: &'static str,
+    /// What more of them run comes earlier.
     commands: &'static [&'static [&'static str]],
 }
 
-const GROUPS: [Group; 2] = [
+const GROUPS: [Group; 3] = [
     Group {
         section: ".text.start",
         before: ".gcc_except_table",
         always: "*(.text.*_ZN8krait_vm3run* .text.main) *crt*.o(.text .text.*) *mimalloc*(.text .text.*) *compiler_builtins*(.text.*)
 *cpuid*(.text .text.*) *psm*(.text .text.*) *pthread_atfork*(.text .text.*) *(.text.ossl_cleanup_destructor)",
-        commands: &[&["-c", "pass"]],
+        commands: &[&["-Xjit=off", "-c", "pass"]],
     },
     Group {
         section: ".text.common",
         before: ".eh_frame_hdr",
-        always: "*(.text.*krait_builtins_containers* .text.*krait_compiler*codegen* .text.*krait_vm*generator*)",
+        always: "",
         commands: &[
-            &["-c", COMMON],
-            &["examples/frames.py"],
-            &["-B", "-m", "examples.frames"],
-            &["tests/diff/machine/prompt_release.py"],
-            &["tests/diff/machine/number_edges.py"],
-            &["tests/diff/machine/attribute_sites.py"],
+            &["-Xjit=off", "benchmarks/layout/script.py"],
+            &["-Xjit=off", "benchmarks/layout/text.py"],
+            &["-Xjit=off", "benchmarks/layout/application.py"],
+            &["-Xjit=off", "benchmarks/layout/data.py"],
+            &["-Xjit=off", "benchmarks/layout/tasks.py"],
+        ],
+    },
+    Group {
+        section: ".text.likely",
+        before: ".text",
+        always: "",
+        commands: &[
+            &["-Xjit=off", "examples/frames.py"],
+            &["-Xjit=off", "tests/diff/machine/number_edges.py"],
+            &["-Xjit=off", "tests/diff/machine/attribute_sites.py"],
+            &["-Xjit=off", "tests/diff/jit/containers.py"],
         ],
     },
 ];
-
-const COMMON: &str =
-    "import argparse, array, collections, dataclasses, fractions, functools, itertools, math, random, re, time, typing
-import site
-parser = argparse.ArgumentParser()
-parser.add_argument('--size', type=int, default=1)
-parser.parse_args([])
-compile(argparse.__loader__.get_source('argparse'), '', 'exec')
-point = dataclasses.make_dataclass('Point', ['x', 'y'])(random.random(), math.sqrt(2) ** 3)
-print(point, sorted({1, 2} | {3}), sum(x * x for x in range(9)), 10**30 // 7, max(zip('ab', [1, 2])), time.perf_counter())";
 
 fn binary() -> std::path::PathBuf {
     crate::repository().join("target/release/krait")
@@ -63,7 +65,7 @@ fn functions_run(command: &[&str]) -> Result<BTreeSet<String>> {
     valgrind
         .args(["-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no"])
         .arg(format!("--callgrind-out-file={}", trace.display()));
-    let output = valgrind.arg(binary()).args(command).current_dir(crate::repository()).output()?;
+    let output = valgrind.arg(binary()).arg("-B").args(command).current_dir(crate::repository()).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let pattern = |symbol: &str| match symbol.strip_prefix("_ZN") {
         Some(name) => Some(format!("{}17h", name.rsplit_once("17h")?.0)),
@@ -89,8 +91,13 @@ pub fn run() -> Result<()> {
     let (mut script, mut seen) = (String::from("/* Written by `cargo xtask layout`. */\n"), BTreeSet::new());
     for Group { section, before, always, commands } in GROUPS {
         writeln!(script, "SECTIONS {{ {section} : {{\n{always}")?;
-        let run = commands.iter().map(|command| functions_run(command)).collect::<Result<Vec<_>>>()?;
-        for name in run.into_iter().flatten().collect::<BTreeSet<_>>() {
+        let mut users = BTreeMap::<String, Vec<usize>>::new();
+        for (number, command) in commands.iter().enumerate() {
+            functions_run(command)?.into_iter().for_each(|name| users.entry(name).or_default().push(number));
+        }
+        let mut names: Vec<_> = users.iter().collect();
+        names.sort_by_key(|(_, users)| (Reverse(users.len()), *users));
+        for (name, _) in names {
             if !name.starts_with("8krait_vm3run") && seen.insert(name.clone()) {
                 writeln!(script, "*(.text.*{name}*)")?;
             }

@@ -235,11 +235,7 @@ impl Builder<'_> {
         })?;
         self.expect_constant(&mut builtin, Super::class().as_obj().word());
         if class.facts.own_version != first.guard.other {
-            let word = self.pointer(&mut class);
-            let metaclass = self.asm.load(word, CLASS);
-            let flags = self.asm.load(metaclass, CLASS_FLAGS);
-            let is_class = self.asm.has(flags, krait_object::class::flags::TYPE as i64);
-            self.guard(is_class);
+            let word = self.of_family::<Type>(&mut class);
             let holds = self.asm.field_is((word, CLASS_VERSION), first.guard.other);
             self.guard(holds);
             self.learn(&mut class, |facts| facts.own_version = first.guard.other);

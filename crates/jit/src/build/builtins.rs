@@ -196,9 +196,7 @@ impl Builder<'_> {
     fn call_inline(&mut self, native: &Native, arguments: &[usize]) -> Option<Flow> {
         let result = match (native.owner.as_str(), native.name, arguments) {
             ("list", "append", &[item]) => {
-                let mut list = native.receiver.clone();
-
-                self.append_to(&mut list, item);
+                self.append_to(&mut native.receiver.clone(), item);
                 self.constant(NONE.word())
             }
             ("dict", name @ ("keys" | "values" | "items"), [])
@@ -232,7 +230,7 @@ impl Builder<'_> {
                 } else {
                     self.asm.int(NONE.word().0 as i64)
                 };
-                let words = [self.word(&mut native.receiver.clone()), self.input_word(key), default];
+                let words = [self.of_family::<Dict>(&mut native.receiver.clone()), self.input_word(key), default];
                 self.attempt(attempts::item_or as _, &words)
             }
             ("generator" | "coroutine", "send", &[value]) if value == 2 && self.input(1).id == native.receiver.id => {

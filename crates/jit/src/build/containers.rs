@@ -244,9 +244,9 @@ impl Builder<'_> {
         self.finish(made)
     }
 
-    /// Appends one input to another, which is a list.
+    /// Appends an input to an instance of `list` or of a subclass.
     pub fn append_to(&mut self, list: &mut Val, item: usize) {
-        let list = self.exact::<List>(list);
+        let list = self.of_family::<List>(list);
         self.prepare_to_store(item);
         let (length, capacity, exit) =
             (self.asm.load(list, LENGTH), self.asm.load(list, LIST_CAPACITY), self.guard_exit());

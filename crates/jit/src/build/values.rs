@@ -323,6 +323,18 @@ impl Builder<'_> {
         self.instance_of(value, T::class())
     }
 
+    /// An instance of a builtin class that has a flag of its own, or of a subclass.
+    pub fn of_family<T: Payload>(&mut self, value: &mut Val) -> Value {
+        let word = self.pointer(value);
+        if value.facts.kind != Kind::of::<T>() {
+            let class = self.asm.load(word, CLASS);
+            let own = self.asm.load(class, CLASS_FLAGS);
+            let belongs = self.asm.has(own, (T::FLAGS & krait_object::class::flags::FAMILIES) as i64);
+            self.guard(belongs);
+        }
+        word
+    }
+
     /// Checks that a value is a word that stays alive as long as the unit.
     pub fn expect_constant(&mut self, value: &mut Val, constant: Word) {
         if value.facts.constant != Some(constant) {

@@ -217,21 +217,15 @@ fn call(callable: &Obj, has_receiver: bool) -> Option<Case> {
     }
     if let Some(function) = callable.exact::<NativeFunction>() {
         let member = std::ptr::from_ref(function.member) as u64;
-        let owns = |class: &&Ref<Type>| {
-            class
-                .dict()
-                .get_str(function.member.name())
-                .is_some_and(|found| found.exact::<MethodDescriptor>().is_some())
+        let owner_in = |class: &Ref<Type>| {
+            let found = class.dict().get_str(function.member.name())?.downcast::<MethodDescriptor>().ok()?;
+            std::ptr::eq(found.member?, function.member).then(|| found.owner.name())
         };
-        let owner = || Some(function.receiver.class().mro()?.iter().filter_map(Obj::cast::<Type>).find(owns)?.name());
-        // Methods of subclasses are left unnamed, so that no guard assumes the builtin class itself.
-        let owner = || {
-            owner().filter(|owner| owner != "list" || function.receiver.exact::<List>().is_some()).unwrap_or_default()
-        };
+        let owner = || function.receiver.class().mro()?.iter().filter_map(Obj::cast::<Type>).find_map(owner_in);
         return if function.receiver.is_a::<Module>() {
             known()
         } else {
-            Some(Case { owner: owner(), ..plain(How::BoundNative, member) })
+            Some(Case { owner: owner().unwrap_or_default(), ..plain(How::BoundNative, member) })
         };
     }
     if let Some((class, initializer)) = krait_vm::run::call::plain_initializer(callable) {

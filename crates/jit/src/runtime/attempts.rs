@@ -91,8 +91,8 @@ pub unsafe extern "C" fn replace_in_dict(dict: Word, key: Word, value: Word) -> 
 }
 
 pub unsafe extern "C" fn slice(sequence: Word, start: Word, stop: Word, step: Word) -> Word {
-    let (sequence, bounds) = (lend(sequence), [start, stop, step].map(|bound| lend(bound)));
-    let bounds = bounds.each_ref().map(|bound| &**bound);
+    let (sequence, start, stop, step) = (lend(sequence), lend(start), lend(stop), lend(step));
+    let bounds = [&*start, &*stop, &*step];
     slices::take_plainly(&sequence, bounds).map_or_else(|| slice_otherwise(&sequence, bounds), Obj::into_word)
 }
 
@@ -101,10 +101,9 @@ fn slice_otherwise(sequence: &Obj, bounds: [&Obj; 3]) -> Word {
     attempt(|| sequence.get_item(&slices::slice_of(&bounds.map(Obj::clone))))
 }
 
-/// The value is a list or a tuple.
+/// The value is a builtin sequence.
 pub unsafe extern "C" fn store_slice(sequence: Word, start: Word, stop: Word, step: Word, value: Word) -> Word {
-    let (sequence, value, bounds) = (lend(sequence), lend(value), [start, stop, step].map(|bound| lend(bound)));
-    attempt(|| slices::assign_with(&sequence, bounds.each_ref().map(|bound| &**bound), &value))
+    attempt(|| slices::assign_with(&lend(sequence), [&lend(start), &lend(stop), &lend(step)], &lend(value)))
 }
 
 pub unsafe extern "C" fn call_one(function: Word, argument: Word) -> Word {
