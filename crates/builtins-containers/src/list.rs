@@ -2,6 +2,7 @@
 //!
 //! Invariant: an item's finalizer runs only once the list is whole again.
 
+use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::types::{ListIterator, SliceIndices};
 
