@@ -1,6 +1,7 @@
 //! The builtin functions that walk iterables.
 
 use krait_object::prelude::*;
+use krait_object::types::{FrozenSet, Set, SetTable};
 
 use crate::iterators::CallableIterator;
 use crate::sort::sort_list;
@@ -25,10 +26,25 @@ fn best_of(mut items: impl Iterator<Item = PyResult<Obj>>, key: Option<&Obj>, op
     Ok(Some(best))
 }
 
+/// The same, for a builtin set of nothing but small ints.
+#[inline(always)]
+fn best_small_int(iterable: &Obj, op: CompareOp) -> Option<i64> {
+    let table: &SetTable =
+        iterable.exact::<Set>().map(|set| &***set).or(iterable.exact::<FrozenSet>().map(|set| &***set))?;
+    let mut best = if op == CompareOp::Lt { i64::MAX } else { i64::MIN };
+    for (item, _) in table.entries() {
+        best = if op == CompareOp::Lt { best.min(item.small_int()?) } else { best.max(item.small_int()?) };
+    }
+    (!table.is_empty()).then_some(best)
+}
+
 #[inline(always)]
 fn extreme(name: &str, op: CompareOp, args: &[Obj], key: Option<&Obj>, default: Option<Obj>) -> PyResult<Obj> {
     let best = match args {
         [] => return Err(type_error!("{name} expected at least 1 argument, got 0")),
+        [iterable] if let Some(best) = key.is_none().then(|| best_small_int(iterable, op)).flatten() => {
+            Some(Obj::int(best))
+        }
         [iterable] => best_of(iterable.iterate()?, key, op)?,
         _ if default.is_some() => {
             return Err(type_error!("Cannot specify a default for {name}() with multiple positional arguments"));

@@ -74,6 +74,18 @@ fn new_range(start: Obj, stop: Obj, step: Obj) -> PyResult<Ref<Range>> {
     Ok(Ref::new(Range { start, stop, step, length }))
 }
 
+/// `range[slice]`, if every number on the way fits a word.
+fn slice_in_words(range: &Range, slice: &Slice) -> Option<PyResult<Ref<Range>>> {
+    let (first, step, length) = words(range)?;
+    [&slice.start, &slice.stop, &slice.step]
+        .iter()
+        .all(|bound| bound.is_none() || bound.word().is_int())
+        .then_some(())?;
+    let bounds = slice.unpack().ok()?.within(length as usize).0;
+    let item = |index: isize| Some(Obj::int(first.checked_add(step.checked_mul(index as i64)?)?));
+    Some(new_range(item(bounds.start)?, item(bounds.stop)?, Obj::int(step.checked_mul(bounds.step as i64)?)))
+}
+
 fn big_length(start: &Obj, stop: &Obj, step: &Obj) -> PyResult<Obj> {
     let (span, step) = (stop.parse::<IBig>()? - start.parse::<IBig>()?, step.parse::<IBig>()?);
     Ok(((span + &step - step.signum()) / step).max(IBig::ZERO).into_obj())
@@ -156,6 +168,9 @@ impl RangeMethods {
             return position(index as isize, length as usize)
                 .map(|at| Obj::int(first + at as i64 * step))
                 .ok_or_else(out_of_range);
+        }
+        if let Some(part) = key.exact::<Slice>().and_then(|slice| slice_in_words(this, slice)) {
+            return part.map(Obj::from);
         }
         let items = Progression::of(this)?;
         if let Some(slice) = key.exact::<Slice>() {

@@ -32,6 +32,13 @@ fn ordinal_of(year: i64, month: i64, day: i64) -> i64 {
     days_to_march(year - i64::from(month <= 2)) + (153 * ((month + 9) % 12) + 2) / 5 + day - 306
 }
 
+#[cold]
+fn year_out_of_range(ordinal: i64) -> Exc {
+    let estimate = (ordinal * 400).div_euclid(146_097) + 1;
+    let year = (estimate - 1..=estimate + 1).rfind(|&year| ordinal_of(year, 1, 1) <= ordinal).unwrap_or(estimate - 2);
+    value_error!("year must be in {}..{}, not {year}", YEARS.start(), YEARS.end())
+}
+
 /// The ordinal of the Monday that starts the first ISO week of a year.
 fn first_monday(year: i32) -> i64 {
     let fourth = ordinal_of(year.into(), 1, 4);
@@ -62,19 +69,22 @@ impl Day {
         Ok(Self { year, month, day })
     }
 
+    #[inline]
     pub fn from_ordinal(ordinal: i64) -> PyResult<Self> {
-        let days = ordinal + 305;
-        let estimate = (days * 400).div_euclid(146_097);
-        let year =
-            estimate + i64::from(days_to_march(estimate + 1) <= days) - i64::from(days_to_march(estimate) > days);
-        let rest = days - days_to_march(year);
+        if !ORDINALS.contains(&ordinal) {
+            return Err(year_out_of_range(ordinal));
+        }
+        // In quarter days, a century and a year each have one length.
+        let quarters = 4 * (ordinal as u32 + 305) + 3;
+        let (century, quarters) = (quarters / 146_097, (quarters % 146_097) | 3);
+        let (year, rest) = (100 * century + quarters / 1461, quarters % 1461 / 4);
         let from_march = (5 * rest + 2) / 153;
-        let (year, month) = (year + from_march / 10, (from_march + 2) % 12 + 1);
-        within("year", year, YEARS)?;
+        let (year, month) = if from_march < 10 { (year, from_march + 3) } else { (year + 1, from_march - 9) };
         Ok(Self { year: year as i32, month: month as i32, day: (rest - (153 * from_march + 2) / 5 + 1) as i32 })
     }
 
     /// The result of arithmetic, which overflows if it is out of range.
+    #[inline]
     pub fn reached(ordinal: i64) -> PyResult<Self> {
         if ORDINALS.contains(&ordinal) {
             Self::from_ordinal(ordinal)
@@ -97,7 +107,10 @@ impl Day {
 
     #[inline]
     pub fn ordinal(self) -> i64 {
-        ordinal_of(self.year.into(), self.month.into(), self.day.into())
+        // Within the calendar's years nothing is negative, which makes the divisions cheap.
+        let (year, month) = if self.month <= 2 { (self.year - 1, self.month + 9) } else { (self.year, self.month - 3) };
+        let (year, month) = (u64::from(year as u16), u64::from(month as u8));
+        (365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5) as i64 + i64::from(self.day) - 306
     }
 
     /// Monday is 0.

@@ -52,7 +52,7 @@ impl TextBuf {
     }
 
     /// An empty buffer for an edited copy of `text`: as wide as that, with room for `capacity` code points.
-    #[inline]
+    #[inline(always)]
     pub fn as_wide_as(text: Text<'_>, capacity: usize) -> Result<Self, NoMemory> {
         Ok(Self(match text {
             Text::Latin1(_) => Storage::Latin1(with_room(capacity)?),
@@ -193,7 +193,15 @@ impl TextBuf {
         self.try_push_text(Text::Latin1(crate::format::decimal(&mut [0; 20], value)))
     }
 
+    #[inline(never)]
     fn push_wide_text(&mut self, text: Text<'_>) -> Result<(), NoMemory> {
+        if let Storage::Ucs2(units) = &mut self.0
+            && units.capacity() - units.len() >= text.len()
+            && !matches!(text, Text::Ucs4(_))
+        {
+            extend(units, text);
+            return Ok(());
+        }
         self.widen_for(text)?;
         self.try_reserve(text.len())?;
         with_vec!(&mut self.0, units => extend(units, text));
@@ -262,6 +270,7 @@ fn converted<U: Unit>(text: Text<'_>, capacity: usize) -> Result<Vec<U>, NoMemor
     Ok(units)
 }
 
+#[inline(always)]
 fn extend<U: Unit>(units: &mut Vec<U>, text: Text<'_>) {
     match U::units(text) {
         Some(more) => units.extend_from_slice(more),

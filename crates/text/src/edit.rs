@@ -13,8 +13,8 @@ pub fn replace(text: Text<'_>, old: Text<'_>, new: Text<'_>, limit: usize) -> Re
     {
         return Ok(replace_byte(bytes, old, new)?.map(TextBuf::from_latin1));
     }
-    if let (Text::Ucs2(units), [Some(old), None], [Some(new @ ..=0xFFFF), None]) =
-        (text, [0, 1].map(|at| old.get(at)), [0, 1].map(|at| new.get(at)))
+    if let Text::Ucs2(units) = text
+        && let (1, 1, Some(old), Some(new @ ..=0xFFFF)) = (old.len(), new.len(), old.get(0), new.get(0))
         && limit >= units.len()
     {
         let Some(old) = search::find_char(text, old).map(|at| units[at]) else { return Ok(None) };

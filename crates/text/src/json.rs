@@ -49,10 +49,10 @@ fn plain_len(text: Text<'_>, max: u32) -> usize {
 }
 
 /// Appends `text` as a JSON string.
-#[inline]
+#[inline(always)]
 pub fn push_string(out: &mut TextBuf, text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
     if let Text::Latin1(bytes) = text
-        && words::none_of(bytes, |word| words::needs_escape(word, b'"', b'\\'))
+        && words::is_plain(bytes, b'"')
         && let Some(narrow) = out.latin1_mut()
     {
         narrow.try_reserve(bytes.len() + 2)?;
@@ -61,6 +61,11 @@ pub fn push_string(out: &mut TextBuf, text: Text<'_>, ascii_only: bool) -> Resul
         narrow.push(b'"');
         return Ok(());
     }
+    push_any_string(out, text, ascii_only)
+}
+
+#[inline(never)]
+fn push_any_string(out: &mut TextBuf, text: Text<'_>, ascii_only: bool) -> Result<(), NoMemory> {
     match (text, out.latin1_mut()) {
         (Text::Latin1(units), Some(narrow)) if ascii_only => push_as_ascii(narrow, units),
         (Text::Ucs2(units), Some(narrow)) if ascii_only => push_as_ascii(narrow, units),
@@ -73,16 +78,22 @@ pub fn push_string(out: &mut TextBuf, text: Text<'_>, ascii_only: bool) -> Resul
 #[inline]
 fn escape_of(c: u32) -> ([u8; 12], usize) {
     let long = |unit: u32| {
-        let [[a, b], [c, d]] = (unit as u16).to_be_bytes().map(hex::digits);
+        let [[a, b], [c, d]] = [hex::digits((unit >> 8) as u8), hex::digits(unit as u8)];
         [b'\\', b'u', a, b, c, d]
     };
-    let short = (c < 0x80).then(|| SHORT_ESCAPES.iter().find(|&&(_, meaning)| c == meaning.into())).flatten();
-    let (first, second, length) = match (short, split_surrogates(c)) {
-        (Some(&(letter, _)), _) => ([b'\\', letter, 0, 0, 0, 0], [0; 6], 2),
-        (None, Some([high, low])) => (long(high), long(low), 12),
-        (None, None) => (long(c), [0; 6], 6),
+    let (mut escape, short) =
+        ([b'\\'; 12], SHORT_ESCAPES.iter().find(|&&(_, meaning)| c < 0x80 && c == meaning.into()));
+    if let Some(&(letter, _)) = short {
+        escape[1] = letter;
+        return (escape, 2);
+    }
+    let Some([high, low]) = split_surrogates(c) else {
+        escape[..6].copy_from_slice(&long(c));
+        return (escape, 6);
     };
-    (std::array::from_fn(|at| if at < 6 { first[at] } else { second[at - 6] }), length)
+    escape[..6].copy_from_slice(&long(high));
+    escape[6..].copy_from_slice(&long(low));
+    (escape, 12)
 }
 
 fn push_as_ascii<U: Unit>(out: &mut Vec<u8>, units: &[U]) -> Result<(), NoMemory> {

@@ -13,7 +13,7 @@ pub fn repr(text: Text<'_>) -> TextBuf {
 
 #[inline]
 pub fn push_repr(out: &mut TextBuf, text: Text<'_>) {
-    if matches!(text, Text::Latin1(bytes) if words::none_of(bytes, |word| words::needs_escape(word, b'\'', b'\\'))) {
+    if matches!(text, Text::Latin1(bytes) if words::is_plain(bytes, b'\'')) {
         out.push(b'\''.into());
         out.push_text(text);
         return out.push(b'\''.into());

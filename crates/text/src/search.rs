@@ -56,28 +56,33 @@ pub fn find(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
 #[inline]
 fn find_in_short(bytes: &[u8], needle: &[u8], first: u8, last: u8) -> Option<usize> {
     let (tails, mut start) = (bytes.get(needle.len() - 1..)?, 0);
-    let is_at = |at: usize| words::same(&bytes[at..at + needle.len()], needle);
     while let Some((&heads, &ends)) = bytes[start..].first_chunk().zip(tails[start..].first_chunk()) {
         let mut hits =
             words::equal_to(u64::from_le_bytes(heads), first) & words::equal_to(u64::from_le_bytes(ends), last);
         while hits != 0 {
             let at = start + hits.trailing_zeros() as usize / 8;
-            if is_at(at) {
+            if words::same(&bytes[at..at + needle.len()], needle) {
                 return Some(at);
             }
             hits &= hits - 1;
         }
         start += 8;
     }
-    (start..tails.len()).find(|&at| tails[at] == last && bytes[at] == first && is_at(at))
+    while start < tails.len() {
+        if tails[start] == last && bytes[start] == first && words::same(&bytes[start..start + needle.len()], needle) {
+            return Some(start);
+        }
+        start += 1;
+    }
+    None
 }
 
 /// Tries the places where the first and the last code point of a needle match. Fails with where to go on if too many do.
 #[inline]
 fn find_by_ends<U: Unit>(units: &[U], needle: Text<'_>) -> Result<Option<usize>, usize> {
     const BLOCK: usize = 16;
-    let ends = [0, needle.len() - 1].map(|at| needle.get(at).filter(|&c| c <= U::MAX).map(U::narrow));
-    let [Some(first), Some(last)] = ends else { return Ok(None) };
+    let unit_at = |at| needle.get(at).filter(|&c| c <= U::MAX).map(U::narrow);
+    let (Some(first), Some(last)) = (unit_at(0), unit_at(needle.len() - 1)) else { return Ok(None) };
     let (heads, tails) = (&units[..=units.len() - needle.len()], &units[needle.len() - 1..]);
     let (mut start, mut work) = (0, 0);
     while start < heads.len() {
@@ -138,21 +143,38 @@ pub fn rfind(text: Text<'_>, needle: Text<'_>) -> Option<usize> {
     let last_start = text.len().checked_sub(needle.len())?;
     match (text, needle) {
         _ if needle.is_empty() => Some(last_start),
+        (Text::Latin1(text), Text::Latin1(&[byte])) if text.len() <= 16 => {
+            text.iter().rposition(|&other| other == byte)
+        }
         (Text::Latin1(text), Text::Latin1(&[byte])) => memchr::memrchr(byte, text),
         (Text::Latin1(text), Text::Latin1(needle)) if needle.len() > 8 => memmem::rfind(text, needle),
-        _ if needle.len() <= 8 => {
-            let first = needle.get(0)?;
-            let matches = |start: usize| starts_with(text.slice(start..), needle);
-            with_units!(text, units => {
-                let holds_first = |block: &[_]| block.iter().fold(false, |any, &unit| any | (Unit::code(unit) == first));
-                let mut blocks = units[..=last_start].chunks(16).enumerate().rev().filter(|(_, block)| holds_first(block));
-                blocks.find_map(|(number, block)| {
-                    (16 * number..16 * number + block.len()).rfind(|&start| units[start].code() == first && matches(start))
-                })
-            })
-        }
+        _ if needle.len() <= 8 => with_units!(text, units => rfind_by_ends(units, needle)),
         _ => find_linear(text.iter().rev(), needle.iter().rev()).map(|index| last_start - index),
     }
+}
+
+/// Like [`find_by_ends`] from the end, for a needle too short to make much work.
+fn rfind_by_ends<U: Unit>(units: &[U], needle: Text<'_>) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let unit_at = |at| needle.get(at).filter(|&c| c <= U::MAX).map(U::narrow);
+    let (first, last) = (unit_at(0)?, unit_at(needle.len() - 1)?);
+    let tails = &units[needle.len() - 1..];
+    let mut end = tails.len();
+    while end > 0 {
+        let start = end.saturating_sub(BLOCK);
+        let may_hold = match (units[..end].last_chunk::<BLOCK>(), tails[..end].last_chunk::<BLOCK>()) {
+            (Some(heads), Some(tails)) => {
+                heads.iter().zip(tails).fold(false, |any, (&head, &tail)| any | (head == first) & (tail == last))
+            }
+            _ => true,
+        };
+        let is_at = |&at: &usize| units[at] == first && tails[at] == last && starts_with(U::text(&units[at..]), needle);
+        if may_hold && let Some(found) = (start..end).rfind(is_at) {
+            return Some(found);
+        }
+        end = start;
+    }
+    None
 }
 
 /// The Knuth-Morris-Pratt search, for a needle that is not empty.
@@ -218,17 +240,21 @@ pub fn count(text: Text<'_>, needle: Text<'_>) -> usize {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn starts_with(text: Text<'_>, prefix: Text<'_>) -> bool {
     match (text, prefix) {
         _ if prefix.len() > text.len() => false,
-        (Text::Latin1(&[first, ..]), Text::Latin1(&[wanted, ..])) if first != wanted => false,
         (Text::Latin1(text), Text::Latin1(prefix)) => words::same(&text[..prefix.len()], prefix),
-        _ => text.slice(..prefix.len()) == prefix,
+        _ => starts_with_wide(text, prefix),
     }
 }
 
-#[inline]
+#[inline(never)]
+fn starts_with_wide(text: Text<'_>, prefix: Text<'_>) -> bool {
+    (prefix.is_empty() || text.get(0) == prefix.get(0)) && text.slice(..prefix.len()) == prefix
+}
+
+#[inline(always)]
 pub fn ends_with(text: Text<'_>, suffix: Text<'_>) -> bool {
     text.len().checked_sub(suffix.len()).is_some_and(|start| starts_with(text.slice(start..), suffix))
 }

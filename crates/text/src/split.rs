@@ -5,7 +5,7 @@
 use std::iter::from_fn;
 use std::ops::Range;
 
-use crate::{Alphabet, Text, Unit, search, with_units};
+use crate::{Alphabet, Text, Unit, search, with_units, words};
 
 /// The length of the longest prefix whose code points all pass `test`.
 #[inline]
@@ -86,13 +86,21 @@ pub fn lines<U: Unit>(units: &[U], alphabet: Alphabet, keep_ends: bool) -> impl 
         let (start, rest) = (next, Some(&units[next..]).filter(|rest| !rest.is_empty())?);
         let is_plain = |unit: &U| (0x1F..0x85).contains(&unit.code());
         let ends_line = |unit: &U| !is_plain(unit) && alphabet.is_line_break(unit.code());
-        // Whole blocks of visible ASCII are passed without branches, unless the line is short.
-        let len = rest.iter().take(8).position(ends_line).unwrap_or_else(|| {
-            let blocks = rest.as_chunks::<16>().0.iter();
-            let skipped =
-                16 * blocks.take_while(|block| block.iter().fold(true, |all, unit| all & is_plain(unit))).count();
-            rest[skipped..].iter().position(ends_line).map_or(rest.len(), |len| skipped + len)
-        });
+        // Whole words or blocks of visible ASCII are passed without branches.
+        let mut len = 0;
+        loop {
+            if let Text::Latin1(bytes) = U::text(rest) {
+                len += words::printable_prefix(&bytes[len..]);
+            } else if len == 8 {
+                let blocks = rest[len..].as_chunks::<16>().0.iter();
+                len +=
+                    16 * blocks.take_while(|block| block.iter().fold(true, |all, unit| all & is_plain(unit))).count();
+            }
+            match rest.get(len) {
+                Some(unit) if !ends_line(unit) => len += 1,
+                _ => break,
+            }
+        }
         let is_pair = matches!(rest[len..], [first, second, ..] if (first.code(), second.code()) == (0x0D, 0x0A));
         next += rest.len().min(len + 1 + usize::from(is_pair));
         Some(start..if keep_ends { next } else { start + len })

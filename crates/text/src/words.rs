@@ -17,52 +17,98 @@ pub(crate) fn equal_to(word: u64, byte: u8) -> u64 {
     below(word ^ (ONES * u64::from(byte)), 1)
 }
 
-/// Not zero if some byte is not printable ASCII, or is one of two others.
-#[inline(always)]
-pub(crate) fn needs_escape(word: u64, first: u8, second: u8) -> u64 {
-    (word | word.wrapping_add(ONES)) & HIGH_BITS | below(word, 0x20) | equal_to(word, first) | equal_to(word, second)
-}
-
 /// Two words that together hold every one of 1 to 16 bytes.
 #[inline(always)]
-fn ends(bytes: &[u8]) -> [u64; 2] {
-    if let Some((&first, &last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
-        return [first, last].map(u64::from_le_bytes);
+fn ends(bytes: &[u8]) -> (u64, u64) {
+    if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        return (u64::from_le_bytes(first), u64::from_le_bytes(last));
     }
-    let [low, high] = match bytes.first_chunk().zip(bytes.last_chunk()) {
-        Some((&first, &last)) => [first, last],
-        None => [[bytes[0], bytes[bytes.len() / 2], bytes[bytes.len() - 1], bytes[0]]; 2],
+    let word = match (bytes.first_chunk(), bytes.last_chunk(), bytes) {
+        (Some(&first), Some(&last), _) => {
+            u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << 32
+        }
+        (.., &[first, .., last]) => (u64::from(first) * ONES) << 16 | u64::from(bytes[1]) << 8 | u64::from(last),
+        _ => u64::from(bytes[0]) * ONES,
     };
-    [u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << 32; 2]
+    (word, word)
 }
 
-/// Whether `test` gives zero for words that together hold all the bytes.
+/// Whether every byte is printable ASCII, and is neither `quote` nor a backslash.
 #[inline(always)]
-pub(crate) fn none_of(bytes: &[u8], test: impl Fn(u64) -> u64) -> bool {
-    let of_ends = |bytes: &[u8]| {
-        let [first, last] = ends(bytes);
-        test(first) | test(last) == 0
-    };
+pub(crate) fn is_plain(bytes: &[u8], quote: u8) -> bool {
+    #[inline(always)]
+    fn faults(word: u64, quote: u8) -> u64 {
+        (word | word.wrapping_add(ONES)) & HIGH_BITS | below(word, 0x20) | equal_to(word, quote) | equal_to(word, b'\\')
+    }
+    /// A test without branches lets the compiler use vector instructions.
+    #[inline(never)]
+    fn is_long_plain(bytes: &[u8], quote: u8) -> bool {
+        let passes = |block: &[u8; 16]| {
+            block
+                .iter()
+                .fold(true, |all, &byte| all & (byte.wrapping_sub(0x20) < 0x5F) & (byte != quote) & (byte != b'\\'))
+        };
+        bytes.as_chunks().0.iter().all(passes) && bytes.last_chunk().is_some_and(passes)
+    }
     match bytes.len() {
         0 => true,
-        1..=16 => of_ends(bytes),
-        length => bytes.as_chunks::<16>().0.iter().all(|block| of_ends(block)) && of_ends(&bytes[length - 16..]),
+        1..=16 => {
+            let (first, last) = ends(bytes);
+            faults(first, quote) | faults(last, quote) == 0
+        }
+        _ => is_long_plain(bytes, quote),
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn is_ascii(bytes: &[u8]) -> bool {
-    if bytes.len() > 128 { bytes.is_ascii() } else { none_of(bytes, |word| word & HIGH_BITS) }
+    #[inline(never)]
+    fn is_long_ascii(bytes: &[u8]) -> bool {
+        if bytes.len() > 128 {
+            return bytes.is_ascii();
+        }
+        let last = bytes.last_chunk().map_or(0, |&last| u64::from_le_bytes(last));
+        bytes.as_chunks().0.iter().fold(last, |bits, &word| bits | u64::from_le_bytes(word)) & HIGH_BITS == 0
+    }
+    match bytes.len() {
+        0 => true,
+        1..=16 => {
+            let (first, last) = ends(bytes);
+            (first | last) & HIGH_BITS == 0
+        }
+        _ => is_long_ascii(bytes),
+    }
 }
 
 /// `a == b`, without a call if they are short.
 #[inline(always)]
 pub fn same(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
     match a.len() {
         length if length != b.len() => false,
-        1..=16 => ends(a) == ends(b),
-        _ => a == b,
+        17.. => a == b,
+        8.. => same_ends::<8>(a, b),
+        4.. => same_ends::<4>(a, b),
+        2.. => same_ends::<2>(a, b),
+        _ => same_ends::<1>(a, b),
     }
+}
+
+/// How many bytes at the start are ASCII and no control characters; it may count too few near the end.
+#[inline(always)]
+pub(crate) fn printable_prefix(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    while let Some(&block) = bytes[length..].first_chunk() {
+        let word = u64::from_le_bytes(block);
+        match below(word, 0x20) | word & HIGH_BITS {
+            0 => length += 8,
+            found => return length + found.trailing_zeros() as usize / 8,
+        }
+    }
+    length
 }
 
 /// The index of the first `byte` among at most 16.
@@ -71,10 +117,11 @@ pub(crate) fn find_among_few(bytes: &[u8], byte: u8) -> Option<usize> {
     if bytes.len() < 8 {
         return bytes.iter().position(|&other| other == byte);
     }
-    match ends(bytes).map(|word| equal_to(word, byte)) {
-        [0, 0] => None,
-        [0, last] => Some(bytes.len() - 8 + last.trailing_zeros() as usize / 8),
-        [first, _] => Some(first.trailing_zeros() as usize / 8),
+    let (first, last) = ends(bytes);
+    match (equal_to(first, byte), equal_to(last, byte)) {
+        (0, 0) => None,
+        (0, last) => Some(bytes.len() - 8 + last.trailing_zeros() as usize / 8),
+        (first, _) => Some(first.trailing_zeros() as usize / 8),
     }
 }
 
@@ -90,8 +137,7 @@ mod tests {
                 bytes[at] = byte;
                 assert_eq!(is_ascii(&bytes), byte < 0x80);
                 assert_eq!(same(&bytes, &plain), byte == b'a');
-                let is_plain = (0x20..0x7F).contains(&byte) && !b"'/".contains(&byte);
-                assert_eq!(none_of(&bytes, |word| needs_escape(word, b'\'', b'/')), is_plain);
+                assert_eq!(is_plain(&bytes, b'"'), (0x20..0x7F).contains(&byte) && !b"\"\\".contains(&byte));
                 if length <= 16 {
                     assert_eq!(find_among_few(&bytes, byte), Some(if byte == b'a' { 0 } else { at }));
                     assert_eq!(find_among_few(&plain, byte).is_some(), byte == b'a');

@@ -79,7 +79,7 @@ impl Lockstep {
             let Some(second) = pull(second)? else { return self.ended(name, 1) };
             return on_pair([first, second]).map(Some);
         }
-        let mut items = Vec::with_capacity(self.sources.len());
+        let mut items = List::storage(self.sources.len())?;
         for source in self.sources.iter() {
             let Some(item) = pull(source)? else { return self.ended(name, items.len()) };
             items.push(item);

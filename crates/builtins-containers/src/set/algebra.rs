@@ -21,6 +21,7 @@ fn is_same(table: &SetTable, other: &Obj) -> bool {
 }
 
 /// The items of `table` for which `keep`, given the hash too, is true.
+#[inline(always)]
 fn select(table: &SetTable, keep: impl Fn(&Obj, i64) -> PyResult<bool>) -> PyResult<SetTable> {
     let result = SetTable::default();
     for (item, hash) in table.entries() {

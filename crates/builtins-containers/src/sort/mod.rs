@@ -5,6 +5,7 @@
 
 mod merge;
 
+use std::cmp::Ordering;
 use std::mem::take;
 
 use krait_object::prelude::*;
@@ -50,6 +51,14 @@ fn abbreviate(keys: &[Obj], entries: &mut [Entry]) -> bool {
 fn sort_entries(keys: &[Obj], entries: &mut [Entry]) -> PyResult<()> {
     if abbreviate(keys, entries) {
         entries.sort_by_key(|entry| entry.0);
+        return Ok(());
+    }
+    if keys.iter().all(|key| key.exact::<Str>().is_some()) {
+        let text = |entry: &Entry| keys[entry.1].exact::<Str>().map(|key| key.text());
+        entries.sort_by(|a, b| match a.0.cmp(&b.0) {
+            Ordering::Equal if !keys[a.1].is(&keys[b.1]) => text(a).cmp(&text(b)),
+            order => order,
+        });
         return Ok(());
     }
     merge::sort(entries, &mut |a: Entry, b: Entry| {

@@ -63,13 +63,16 @@ impl BytesSlots {
     }
 
     fn __concat__(this: &Ref<Bytes>, other: &Obj) -> PyResult<Obj> {
+        if let Some(other) = other.exact::<Bytes>().filter(|other| !other.is_empty() && !this.is_empty()) {
+            return Ok(Bytes::join(&[], [&this[..], &other[..]].iter().copied())?.into());
+        }
         let right = addend(this.as_obj(), other)?;
         match other.exact::<Bytes>() {
             Some(other) if this.is_empty() => return Ok(other.to_obj()),
             _ if right.is_empty() => return Self::__bytes__(this),
             _ => {}
         }
-        Ok(Bytes::join(&[], [&this[..], &right[..]].into_iter())?.into())
+        Ok(Bytes::join(&[], [&this[..], &right[..]].iter().copied())?.into())
     }
 
     fn __repeat__(this: &Ref<Bytes>, count: &Obj) -> PyResult<Obj> {

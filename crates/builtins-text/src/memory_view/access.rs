@@ -169,6 +169,10 @@ pub fn to_list(
         return Ok(format.read(memory, offset));
     };
     let mut items = List::storage(*length as usize)?;
+    if shape.is_empty() {
+        items.extend((0..*length).map(|index| format.read(memory, offset.wrapping_add_signed(index * stride))));
+        return Ok(List::new(items).into());
+    }
     for index in 0..*length {
         items.push(to_list(memory, format, offset.wrapping_add_signed(index * stride), (shape, strides))?);
     }

@@ -54,7 +54,7 @@ impl ItemFormat {
     }
 
     /// The item at `offset`.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, memory: &[u8], offset: usize) -> Obj {
         let bytes = &memory[offset..offset + self.size];
         match (self.kind, bytes) {

@@ -205,9 +205,6 @@ pub fn slice<T: Stringlike>(this: &Ref<T>, indices: SliceIndices) -> PyResult<Ob
                 (SliceIndices { start, step: -1, .. }, count) => {
                     units[start as usize + 1 - count..=start as usize].iter().rev().copied().collect()
                 }
-                (SliceIndices { start, step: step @ 1.., .. }, count) => {
-                    units[start as usize..].iter().step_by(step as usize).take(count).copied().collect()
-                }
                 _ => indices.select(units.len()).map(|index| units[index]).collect(),
             };
             T::make(krait_text::Unit::text(&selected))

@@ -53,28 +53,35 @@ impl Deque {
 
     #[inline(always)]
     fn push(&self, end: End, item: Obj) -> PyResult<()> {
-        self.change(|items| {
+        self.version.set(self.version.get() + 1);
+        let mut items = self.items.borrow_mut();
+        if items.len() == items.capacity() {
             items.try_reserve(1)?;
-            let is_full = Some(items.len()) == self.limit.get();
-            match end {
-                End::Left => items.push_front(item),
-                End::Right => items.push_back(item),
-            }
-            if is_full {
-                drop(if let End::Left = end { items.pop_back() } else { items.pop_front() });
-            }
-            Ok(())
-        })
+        }
+        let is_full = Some(items.len()) == self.limit.get();
+        match end {
+            End::Left => items.push_front(item),
+            End::Right => items.push_back(item),
+        }
+        if is_full {
+            drop(if let End::Left = end { items.pop_back() } else { items.pop_front() });
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn take(&self, end: End) -> PyResult<Obj> {
-        let item = self.change(|items| {
-            if items.capacity() > KEPT_CAPACITY && items.len() < items.capacity() / 4 {
-                items.shrink_to(items.len() * 2);
-            }
-            if let End::Left = end { items.pop_front() } else { items.pop_back() }
-        });
+        #[cold]
+        fn shrink(items: &mut VecDeque<Obj>) {
+            items.shrink_to(items.len() * 2);
+        }
+        self.version.set(self.version.get() + 1);
+        let mut items = self.items.borrow_mut();
+        if items.capacity() > KEPT_CAPACITY && items.len() < items.capacity() / 4 {
+            shrink(&mut items);
+        }
+        let item = if let End::Left = end { items.pop_front() } else { items.pop_back() };
+        drop(items);
         item.ok_or_else(|| error!(IndexError, "pop from an empty deque"))
     }
 
@@ -83,6 +90,7 @@ impl Deque {
         source.iterate()?.try_for_each(|item| this.push(end, item?))
     }
 
+    #[inline]
     fn locate(&self, index: &Obj) -> PyResult<usize> {
         if !index.has_index() {
             return Err(type_error!("sequence index must be integer, not '{}'", index.class().name()));

@@ -80,6 +80,7 @@ pub struct Partial {
 }
 
 impl Partial {
+    #[inline(always)]
     fn parts(&self) -> Application {
         self.application.get().unwrap_or_else(|| Application {
             function: none(),
@@ -129,6 +130,7 @@ impl Partial {
         if keywords.is_empty() {
             return match values.as_slice() {
                 [] => function.call_args(args),
+                [first] if let ([second], None) = (args.all(), args.names()) => function.call2(first, second),
                 [only] => call_with_first(&function, only, args),
                 _ => function.call_args(Args::new(&fill(&values, args.all()), args.names())),
             };

@@ -158,10 +158,21 @@ pub struct Permutations {
     indices: Indices,
 }
 
+/// How many of the unused indices, which are in order, lie below a chosen one.
+#[inline]
+fn count_below(indices: &[usize], limit: usize) -> usize {
+    // That is every smaller index but the other chosen ones, which are few.
+    let mut count = limit.min(indices.len());
+    while count > 0 && indices[count - 1] > limit {
+        count -= 1;
+    }
+    count
+}
+
 fn next_permutation(indices: &mut [usize], width: usize) -> Option<()> {
     let (chosen, unused) = indices.split_at_mut(width);
     let last = chosen.last_mut()?;
-    if let Some(larger) = unused.get_mut(unused.partition_point(|index| index < last)) {
+    if let Some(larger) = unused.get_mut(count_below(unused, *last)) {
         std::mem::swap(last, larger);
         return Some(());
     }

@@ -111,7 +111,12 @@ impl StarMap {
     }
 
     fn __next__(&self) -> PyResult<Option<Obj>> {
-        pull(&self.source)?.map(|item| self.function.call(&item.to_tuple()?)).transpose()
+        let Some(item) = pull(&self.source)? else { return Ok(None) };
+        match item.exact::<Tuple>() {
+            Some(arguments) => self.function.call(arguments),
+            None => self.function.call(&item.to_tuple()?),
+        }
+        .map(Some)
     }
 }
 

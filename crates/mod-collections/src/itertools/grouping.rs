@@ -40,7 +40,7 @@ impl Batched {
     }
 
     fn __next__(&self) -> PyResult<Option<Obj>> {
-        let batch = List::default();
+        let batch = List::from(List::storage(self.size.min(64))?);
         while batch.len() < self.size
             && let Some(item) = pull_or_close(&self.source)?
         {

@@ -62,7 +62,10 @@ impl AttrGetter {
 
     fn __call__(&self, args: Args<'_>) -> PyResult<Obj> {
         let object = operand("attrgetter", args)?;
-        fetch_each(&self.paths, |path| path.iter().try_fold(object.clone(), |object, name| object.get_attr(name)))
+        fetch_each(&self.paths, |path| match &path[..] {
+            [only] => object.get_attr(only),
+            _ => path.iter().try_fold(object.clone(), |object, name| object.get_attr(name)),
+        })
     }
 
     fn __repr__(this: &Ref<Self>) -> PyResult<Obj> {
@@ -93,7 +96,15 @@ impl ItemGetter {
 
     fn __call__(&self, args: Args<'_>) -> PyResult<Obj> {
         let object = operand("itemgetter", args)?;
-        fetch_each(&self.keys, |key| object.get_item(key))
+        fetch_each(&self.keys, |key| {
+            let index = key.small_int().map(|index| index as usize);
+            let item = match (object.exact::<Tuple>(), object.exact::<List>()) {
+                (Some(tuple), _) => index.and_then(|index| tuple.get(index).cloned()),
+                (_, Some(list)) => index.and_then(|index| list.get(index)),
+                _ => None,
+            };
+            item.map_or_else(|| object.get_item(key), Ok)
+        })
     }
 
     fn __repr__(this: &Ref<Self>) -> PyResult<Obj> {

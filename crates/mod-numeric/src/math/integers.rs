@@ -4,6 +4,16 @@ use krait_numeric::int::{self, big, combinatorics};
 use krait_numeric::{IBig, UBig};
 use krait_object::prelude::*;
 
+/// Those that fit a word.
+static FACTORIALS: [i64; 21] = {
+    let (mut factorials, mut n) = ([1; 21], 1);
+    while n < factorials.len() {
+        factorials[n] = factorials[n - 1] * n as i64;
+        n += 1;
+    }
+    factorials
+};
+
 #[py_functions]
 impl Integers {
     /// The greatest common divisor.
@@ -29,13 +39,21 @@ impl Integers {
     }
 
     /// The product of the integers from 1 to n.
-    fn factorial(n: IBig) -> PyResult<UBig> {
-        Ok(combinatorics::factorial(&n)?)
+    fn factorial(n: &Obj) -> PyResult<Obj> {
+        match n.small_int() {
+            Some(small @ 0..=20) => Ok(Obj::int(FACTORIALS[small as usize])),
+            _ => Ok(combinatorics::factorial(&n.parse()?)?.into_obj()),
+        }
     }
 
     /// How many ways there are to choose k of n items, in any order.
-    fn comb(n: IBig, k: IBig) -> PyResult<UBig> {
-        Ok(combinatorics::comb(&n, &k)?)
+    fn comb(n: &Obj, k: &Obj) -> PyResult<Obj> {
+        match (n.small_int(), k.small_int()) {
+            (Some(n @ 0..=20), Some(k)) if (0..=n).contains(&k) => {
+                Ok(Obj::int(FACTORIALS[n as usize] / (FACTORIALS[k as usize] * FACTORIALS[(n - k) as usize])))
+            }
+            _ => Ok(combinatorics::comb(&n.parse()?, &k.parse()?)?.into_obj()),
+        }
     }
 
     /// How many ways there are to choose k of n items, by default all, in a particular order.

@@ -41,9 +41,20 @@ impl Sums {
 
     /// The start, which is 1 by default, times all the items.
     fn prod(iterable: &Obj, #[arg(keyword)] start: Option<Obj>) -> PyResult<Obj> {
-        iterable
-            .iterate()?
-            .try_fold(start.unwrap_or(Obj::int(1)), |product, factor| product.binary(BinaryOp::Mul, &factor?))
+        let (mut factors, mut product) = (iterable.iterate()?, start.unwrap_or(Obj::int(1)));
+        while let Some(mut factor) = factors.next().transpose()? {
+            if let Some(mut running) = product.exact_float() {
+                while let Some(real) = factor.exact_float() {
+                    running *= real;
+                    let Some(next) = factors.next().transpose()? else { return Ok(Obj::float(running)) };
+                    factor = next;
+                }
+                product = Obj::float(running);
+            }
+            let small = product.small_int().zip(factor.small_int()).and_then(|(a, b)| a.checked_mul(b));
+            product = small.map_or_else(|| product.binary(BinaryOp::Mul, &factor), |small| Ok(Obj::int(small)))?;
+        }
+        Ok(product)
     }
 
     /// The sum of the products of matching items of two iterables of the same length.

@@ -264,7 +264,10 @@ impl Parser<'_> {
             let start = std::mem::replace(&mut self.position, end + 1);
             let (bytes, document) = (&self.ascii[start..end], self.document);
             let hash = hash_bytes(bytes) as u64;
-            if let Some(known) = self.keys.find(hash, |known| known.text() == Text::Latin1(bytes)) {
+            if let Some(known) = self
+                .keys
+                .find(hash, |known| matches!(known.text(), Text::Latin1(own) if krait_text::words::same(own, bytes)))
+            {
                 return Ok(known.clone());
             }
             return Ok(self

@@ -64,7 +64,7 @@ impl Walk {
     }
 
     /// The next element that is entered (`true`) or left. Leaving the root ends the walk.
-    #[inline]
+    #[inline(always)]
     fn step(&self) -> Option<(Ref<Element>, bool)> {
         let mut path = self.path.borrow_mut();
         let entered: Ref<Element> = match self.root.take() {

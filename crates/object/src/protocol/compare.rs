@@ -103,19 +103,33 @@ impl Obj {
         if let Some((left, right)) = self.exact::<Str>().zip(other.exact::<Str>()) {
             return Ok(op.holds(left.text().cmp(&right.text())));
         }
-        self.order_by_first_number(other)
-            .map_or_else(|| self.rich_compare(other, op)?.is_true(), |order| Ok(op.holds(order)))
+        self.order_as_tuples(other).map_or_else(|| self.rich_compare(other, op)?.is_true(), |order| Ok(op.holds(order)))
     }
 
-    /// The order of two exact tuples whose first items are numbers that settle it, as in a priority queue.
+    /// The order of two exact tuples, if numbers or strings settle it: what sorting and priority queues mostly meet.
     #[inline]
-    fn order_by_first_number(&self, other: &Self) -> Option<Ordering> {
-        let (left, right) = (self.exact::<Tuple>()?.first()?, other.exact::<Tuple>()?.first()?);
-        let order = match left.small_int().zip(right.small_int()) {
-            Some((left, right)) => left.cmp(&right),
-            None => left.exact_float()?.partial_cmp(&right.exact_float()?)?,
-        };
-        order.is_ne().then_some(order)
+    pub fn order_as_tuples(&self, other: &Self) -> Option<Ordering> {
+        let (left, right) = (self.exact::<Tuple>()?, other.exact::<Tuple>()?);
+        for (left, right) in left.iter().zip(right.iter()) {
+            let order = match (left.word(), right.word()) {
+                (a, b) if a == b => continue,
+                (a, b) if a.is_int() && b.is_int() => a.int().cmp(&b.int()),
+                (a, b) if a.is_float() && b.is_float() => a.float().partial_cmp(&b.float())?,
+                _ => left.order_as_objects(right)?,
+            };
+            if order.is_ne() {
+                return Some(order);
+            }
+        }
+        Some(left.len().cmp(&right.len()))
+    }
+
+    #[inline(never)]
+    fn order_as_objects(&self, other: &Self) -> Option<Ordering> {
+        match (self.exact::<Str>(), other.exact::<Str>()) {
+            (Some(left), Some(right)) => Some(left.text().cmp(&right.text())),
+            _ => Some(self.as_bool()?.cmp(&other.as_bool()?)),
+        }
     }
 
     /// Equality as containers test it: an object equals itself.

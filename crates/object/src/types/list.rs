@@ -281,8 +281,12 @@ impl List {
     pub fn extend_exactly(&self, count: usize, mut next: impl FnMut() -> Option<Obj>) -> PyResult<()> {
         self.reserve(count)?;
         self.edit(|items| {
-            let places = items.spare_capacity_mut().iter_mut().take(count);
-            let added = places.map_while(|place| next().map(|item| _ = place.write(item))).count();
+            let mut added = 0;
+            for place in &mut items.spare_capacity_mut()[..count] {
+                let Some(item) = next() else { break };
+                place.write(item);
+                added += 1;
+            }
             // SAFETY: this many more items have just been written.
             unsafe { items.set_len(items.len() + added) };
         });
@@ -316,7 +320,8 @@ impl List {
         if let Some(set) =
             iterable.as_set().filter(|_| class.is_exactly::<super::Set>() || class.is_exactly::<super::FrozenSet>())
         {
-            return self.extend_exactly(set.len(), || Some(set.next_entry(&mut position)?.0));
+            let mut entries = set.entries();
+            return self.extend_exactly(set.len(), || Some(entries.next()?.0));
         }
         if let Some(string) = iterable.exact::<Str>() {
             ensure_room(if string.max_char() > 0xff { string.len().saturating_mul(64) } else { 0 })?;

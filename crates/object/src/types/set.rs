@@ -9,8 +9,11 @@ use std::ops::Deref;
 use crate::memory::alloc;
 use crate::memory::trace::Visitor;
 use crate::prelude::*;
+use crate::value::Word;
 
 const MIN_SLOTS: usize = 8;
+/// How many slots a walk looks at together.
+const GROUP: usize = MIN_SLOTS;
 /// How many neighbours a probe tries before it jumps.
 const NEIGHBOURS: usize = 9;
 /// The hash of a slot whose key was removed. No key has it.
@@ -106,18 +109,59 @@ fn new_slots(count: usize) -> PyResult<Box<[Slot]>> {
     }
 }
 
-/// Hands each slot that has a key to `take`, and gives the block back to the cache.
+/// A bit for each slot whose key's word, or else zero, passes a test. Walking the bits spares a branch for each slot,
+/// which no processor could predict.
 #[inline(always)]
-fn consume_slots(slots: Box<[Slot]>, mut take: impl FnMut(Slot)) {
+fn mark_slots(group: &[Slot; GROUP], test: impl Fn(u64) -> bool) -> u32 {
+    let mut marks = 0;
+    for (at, slot) in group.iter().enumerate() {
+        marks |= u32::from(test(slot.key.as_ref().map_or(0, Obj::id))) << at;
+    }
+    marks
+}
+
+/// Hands each slot whose key is `wanted` to `take`, and gives the block back to the cache.
+#[inline(always)]
+fn consume_slots(slots: Box<[Slot]>, wanted: impl Fn(u64) -> bool, mut take: impl FnMut(Slot)) {
     let (size, slots) = (size_of_val(&*slots), Box::into_raw(slots));
     // SAFETY: each slot is moved out once, and then the block is freed without them.
     unsafe {
-        (0..slots.len())
-            .map(|at| slots.cast::<Slot>().add(at).read())
-            .filter(|slot| slot.key.is_some())
-            .for_each(&mut take);
+        for group in (*slots).as_chunks::<GROUP>().0 {
+            let mut marks = mark_slots(group, &wanted);
+            while marks != 0 {
+                take(group.as_ptr().add(marks.trailing_zeros() as usize).read());
+                marks &= marks - 1;
+            }
+        }
         if size != 0 {
             alloc::free_block(slots.cast(), size);
+        }
+    }
+}
+
+struct Entries<'a> {
+    table: &'a SetTable,
+    next_group: usize,
+    /// The slots of the group before that which held keys, and are still to be visited.
+    marks: u32,
+}
+
+impl Iterator for Entries<'_> {
+    type Item = (Obj, i64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let groups = self.table.peek().as_chunks::<GROUP>().0;
+        loop {
+            while self.marks == 0 {
+                self.marks = mark_slots(groups.get(self.next_group)?, |word| word != 0);
+                self.next_group += 1;
+            }
+            let slot = &groups.get(self.next_group - 1)?[self.marks.trailing_zeros() as usize % GROUP];
+            self.marks &= self.marks - 1;
+            if let Some(key) = &slot.key {
+                return Some((key.clone(), slot.hash));
+            }
         }
     }
 }
@@ -125,7 +169,11 @@ fn consume_slots(slots: Box<[Slot]>, mut take: impl FnMut(Slot)) {
 impl Drop for SetTable {
     #[inline]
     fn drop(&mut self) {
-        consume_slots(self.slots.replace(Box::default()), drop);
+        let is_object = |word: u64| (word != 0) & Word(word).is_pointer();
+        // SAFETY: each key is released once.
+        consume_slots(self.slots.replace(Box::default()), is_object, |slot| unsafe {
+            slot.key.unwrap_unchecked().into_word().release();
+        });
     }
 }
 
@@ -214,7 +262,7 @@ impl SetTable {
         self.contains_hashed(item, Self::hash_item(item)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn contains_hashed(&self, item: &Obj, hash: i64) -> PyResult<bool> {
         self.contains_itself(item, hash).map_or_else(|| self.contains_equal(item, hash), Ok)
     }
@@ -263,6 +311,7 @@ impl SetTable {
         }
     }
 
+    #[inline]
     pub fn add_hashed(&self, item: Obj, hash: i64) -> PyResult<()> {
         match self.search_plainly(&item, hash) {
             Some(Search::Found(_)) => {}
@@ -307,7 +356,7 @@ impl SetTable {
     #[inline(never)]
     fn resize(&self, least: usize) -> PyResult<()> {
         let mut slots = new_slots((least + 1).next_power_of_two().max(MIN_SLOTS))?;
-        consume_slots(self.slots.replace(Box::default()), |slot| place(&mut slots, slot));
+        consume_slots(self.slots.replace(Box::default()), |word| word != 0, |slot| place(&mut slots, slot));
         self.slots.set(slots);
         self.filled.set(self.len());
         Ok(())
@@ -360,10 +409,9 @@ impl SetTable {
     }
 
     /// The items with their hashes. Changing the set meanwhile is safe, and goes unreported.
-    #[inline]
+    #[inline(always)]
     pub fn entries(&self) -> impl Iterator<Item = (Obj, i64)> {
-        let mut position = 0;
-        std::iter::from_fn(move || self.next_entry(&mut position))
+        Entries { table: self, next_group: 0, marks: 0 }
     }
 
     /// Adds another table's items, without hashing them again.
@@ -378,15 +426,14 @@ impl SetTable {
         if self.peek().is_empty() {
             self.resize(0)?;
         }
-        let source = other.peek();
+        let is_alike = self.peek().len() == other.peek().len() && other.filled.get() == other.len();
         self.edit(|slots| {
-            if slots.len() == source.len() && other.filled.get() == other.len() {
-                slots
-                    .iter_mut()
-                    .zip(source)
-                    .for_each(|(slot, from)| std::mem::forget(std::mem::replace(slot, from.clone())));
+            if is_alike {
+                // SAFETY: the unused slots own nothing, and each copied key gets a unit of its count.
+                unsafe { slots.as_mut_ptr().copy_from_nonoverlapping(other.peek().as_ptr(), slots.len()) };
+                other.entries().for_each(std::mem::forget);
             } else {
-                source.iter().filter(|slot| slot.key.is_some()).for_each(|slot| place(slots, slot.clone()));
+                other.entries().for_each(|(key, hash)| place(slots, Slot { key: Some(key), hash }));
             }
         });
         self.filled.set(other.len());

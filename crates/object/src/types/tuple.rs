@@ -111,8 +111,15 @@ impl Tuple {
     }
 
     pub fn from_vec(items: Vec<Obj>) -> Ref<Self> {
-        let mut items = items.into_iter();
-        Self::from_fn(items.len(), |_| items.next().unwrap_or_default())
+        let mut items = std::mem::ManuallyDrop::new(items);
+        // SAFETY: each item is moved out once, and then the vector's block, an array of words, is freed without them.
+        unsafe {
+            let tuple = Self::from_fn(items.len(), |index| items.as_ptr().add(index).read());
+            if items.capacity() != 0 {
+                alloc::free_block(items.as_mut_ptr().cast(), items.capacity() * 8);
+            }
+            tuple
+        }
     }
 
     /// An instance of `tuple` or of a subclass. It raises `MemoryError` if there is no room.

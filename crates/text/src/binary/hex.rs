@@ -25,6 +25,10 @@ pub(crate) fn byte_of([high, low]: [u8; 2]) -> Option<u8> {
 pub fn encode(data: &[u8], separator: Option<u8>, group: isize) -> Result<Vec<u8>, NoMemory> {
     let separator = separator.filter(|_| group != 0);
     let mut out = with_capacity(data.len().saturating_mul(2 + usize::from(separator.is_some())))?;
+    if separator.is_none() && data.len() <= 16 {
+        data.iter().for_each(|&byte| out.extend_from_slice(&digits(byte)));
+        return Ok(out);
+    }
     let size = if separator.is_some() { group.unsigned_abs() } else { usize::MAX };
     let (head, rest) = data.split_at(if group > 0 { data.len() % size } else { 0 });
     for chunk in [head].into_iter().chain(rest.chunks(size)) {

@@ -179,9 +179,8 @@ fn encode_plain<U: Unit, const N: usize>(
 ) -> usize {
     let is_plain =
         |block: &&[U]| block.iter().fold(true, |all, unit| all & (unit.code() <= most) & !is_surrogate(unit.code()));
-    let (count, start) = (units.chunks(256).take_while(is_plain).map(<[U]>::len).sum::<usize>(), out.len());
-    out.resize(start + N * count, 0);
-    out[start..].as_chunks_mut().0.iter_mut().zip(units).for_each(|(place, unit)| *place = bytes(unit.code()));
+    let count = if U::MAX == 0xFF { units.len() } else { units.chunks(256).take_while(is_plain).map(<[U]>::len).sum() };
+    out.extend(units[..count].iter().flat_map(|unit| bytes(unit.code())));
     count
 }
 
