@@ -2,6 +2,8 @@
 //!
 //! Invariant: a class's table answers for code points below 256 just as its items would.
 
+use std::sync::OnceLock;
+
 use krait_text::unicode::{self, Case};
 use krait_text::{Text, Unit, search};
 
@@ -143,7 +145,7 @@ impl Set {
 
     /// Whether each code point below 256 is a member.
     fn table(&self, locale: Option<&Locale>) -> [bool; 256] {
-        if self.ignore_case.is_some() {
+        if self.ignore_case == Some(Rules::Locale) {
             return std::array::from_fn(|c| self.contains(c as u32, locale));
         }
         let mut table = [false; 256];
@@ -153,10 +155,25 @@ impl Set {
                     table.get_mut(low as usize..=high.min(255) as usize).unwrap_or_default().fill(true)
                 }
                 Item::Bits(words) => (0..256).for_each(|c| table[c] |= words[c / 32] >> (c % 32) & 1 != 0),
+                Item::Category(number) if !matches!(number, 8 | 9) => {
+                    static CATEGORIES: [OnceLock<[bool; 256]>; 18] = [const { OnceLock::new() }; _];
+                    let members = CATEGORIES[number as usize]
+                        .get_or_init(|| std::array::from_fn(|c| item.contains(c as u32, None)));
+                    table.iter_mut().zip(members).for_each(|(is_listed, is_member)| *is_listed |= is_member);
+                }
                 _ => (0..256).for_each(|c| table[c] |= item.contains(c as u32, locale)),
             }
         }
-        table.map(|is_listed| is_listed != self.negated)
+        if self.ignore_case.is_some() {
+            // In Latin-1, as in ASCII, a capital lies 32 before its small letter.
+            table.copy_within(0x61..=0x7A, 0x41);
+        }
+        if self.ignore_case == Some(Rules::Unicode) {
+            table.copy_within(0xE0..=0xF6, 0xC0);
+            table.copy_within(0xF8..=0xFE, 0xD8);
+        }
+        table.iter_mut().for_each(|is_member| *is_member ^= self.negated);
+        table
     }
 
     fn contains(&self, c: u32, locale: Option<&Locale>) -> bool {

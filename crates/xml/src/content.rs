@@ -25,6 +25,7 @@ impl OpenElements {
     }
 
     /// The name of the innermost element, as written and as reported.
+    #[inline(always)]
     fn innermost(&self) -> (&str, &str) {
         let Some(&(start, middle, _)) = self.frames.last() else { return ("", "") };
         (&self.names[start..middle], &self.names[if middle == self.names.len() { start } else { middle }..])

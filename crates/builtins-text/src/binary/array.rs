@@ -77,6 +77,9 @@ impl ByteArraySlots {
         if !this.is_empty() {
             this.resize(0)?;
         }
+        if let (Some(bytes), None, None) = (source.and_then(Obj::exact::<Bytes>), encoding, errors) {
+            return this.extend(bytes);
+        }
         match (source::encoded(source, encoding, errors)?, source) {
             (Some(bytes), _) => this.extend(&bytes),
             (None, None) => Ok(()),

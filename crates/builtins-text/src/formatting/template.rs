@@ -29,6 +29,11 @@ struct Filler<'a> {
 }
 
 pub fn fill_template(template: &Ref<Str>, values: Values<'_>) -> PyResult<Obj> {
+    if let (Text::Latin1(b"{}"), Values::Arguments(args)) = (template.text(), values)
+        && let Some(only) = args.values().first().filter(|first| first.exact::<Str>().is_some())
+    {
+        return Ok(only.clone());
+    }
     let mut out = TextBuf::with_capacity(template.len() + 48);
     Filler { values, numbering: Numbering::Undecided }.fill(&mut out, template.text(), 2)?;
     edited(template, Some(out).filter(|out| out.as_text() != template.text()))

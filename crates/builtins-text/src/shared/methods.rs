@@ -209,9 +209,11 @@ macro_rules! shared_methods {
                 let contents = this.contents();
                 if $class::ALPHABET == Alphabet::Unicode
                     && matches!(contents.view(), Text::Latin1(b"%s"))
-                    && values.exact::<Str>().is_some()
+                    && let [only] =
+                        values.exact::<Tuple>().map_or(std::slice::from_ref(values), |tuple| tuple.as_slice())
+                    && only.exact::<Str>().is_some()
                 {
-                    return Ok(values.clone());
+                    return Ok(only.clone());
                 }
                 let formatted = crate::formatting::percent(contents.view(), values, $class::ALPHABET)?;
                 edited(this, Some(formatted).filter(|formatted| formatted.as_text() != contents.view()))

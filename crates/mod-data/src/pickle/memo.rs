@@ -2,11 +2,16 @@
 //!
 //! Invariant: the memo keeps each object alive, so that its id stays its own.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use krait_object::prelude::*;
 
-const FIRST_SIZE: usize = 64;
+const SMALLEST: usize = 32;
+const LARGEST_AT_FIRST: usize = 1024;
+
+/// The size that would have suited the last pickle. A program's pickles are mostly alike, so the next table starts at it.
+#[derive(Default)]
+struct LastSize(Cell<usize>);
 
 /// The objects that a pickler has written.
 #[py_class("_pickle.PicklerMemoProxy")]
@@ -29,7 +34,11 @@ fn place(table: &[[u64; 2]], id: u64) -> usize {
 
 #[cold]
 fn grown(table: &[[u64; 2]]) -> PyResult<Vec<[u64; 2]>> {
-    let (mut larger, size) = (Vec::new(), (table.len() * if table.len() < 1 << 17 { 4 } else { 2 }).max(FIRST_SIZE));
+    let size = match table.len() {
+        0 => interpreter().state::<LastSize>().0.get().clamp(SMALLEST, LARGEST_AT_FIRST),
+        size => size * if size < 1 << 17 { 4 } else { 2 },
+    };
+    let mut larger = Vec::new();
     larger.try_reserve_exact(size)?;
     larger.resize(size, [0; 2]);
     for &entry in table.iter().filter(|[id, _]| *id != 0) {
@@ -85,6 +94,10 @@ impl Memo {
             }
             [id, number] => Err((id != 0).then_some(number as u32)),
         }
+    }
+
+    pub fn note_size(&self) {
+        interpreter().state::<LastSize>().0.set((2 * self.objects.len() + 1).next_power_of_two());
     }
 
     /// Gives an object the next number.

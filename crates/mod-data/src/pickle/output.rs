@@ -3,6 +3,7 @@
 //! Invariant: an instruction is never split between frames, and a large payload lies outside any.
 
 use krait_object::prelude::*;
+use krait_object::types::append_bytes;
 
 use super::opcode::FRAME;
 
@@ -30,16 +31,7 @@ impl Output {
 
     #[inline(always)]
     pub fn raw(&mut self, bytes: &[u8]) -> PyResult<()> {
-        if self.bytes.capacity() - self.bytes.len() < bytes.len() {
-            self.grow(bytes.len())?;
-        }
-        self.bytes.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    #[cold]
-    fn grow(&mut self, more: usize) -> PyResult<()> {
-        Ok(self.bytes.try_reserve(more)?)
+        append_bytes(&mut self.bytes, bytes)
     }
 
     #[inline(always)]
@@ -76,8 +68,7 @@ impl Output {
         if is_large {
             self.flush()?;
         }
-        self.bytes.try_reserve(data.len())?;
-        self.bytes.extend_from_slice(data);
+        self.raw(data)?;
         if is_large { self.flush() } else { Ok(()) }
     }
 

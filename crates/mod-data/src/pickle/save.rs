@@ -72,6 +72,7 @@ impl Saver {
             self.out.start_framing();
         }
         self.save(value)?;
+        self.memo.note_size();
         self.out.op(STOP)?;
         self.out.finish().map(|()| self.out.bytes)
     }

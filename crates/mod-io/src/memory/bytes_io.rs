@@ -43,7 +43,7 @@ impl BytesIO {
     fn take<R>(
         &self,
         limit: usize,
-        count: fn(&[u8]) -> Option<usize>,
+        count: impl FnOnce(&[u8]) -> Option<usize>,
         consume: impl FnOnce(&[u8]) -> R,
     ) -> PyResult<R> {
         self.with_contents(|contents| {

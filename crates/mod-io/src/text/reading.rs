@@ -96,7 +96,9 @@ impl TextIOWrapper {
         let decoded = self.decoded.get()?;
         let ahead = decoded.text().slice(self.taken.get()..);
         let len = self.newline.get().line_len(ahead.slice(..limit.min(ahead.len())));
-        len.or((limit <= ahead.len()).then_some(limit)).map(|len| self.take(len))
+        let (start, len) = (self.taken.get(), len.or((limit <= ahead.len()).then_some(limit))?);
+        self.taken.set(start + len);
+        Some(if len == decoded.len() { decoded } else { decoded.slice(start..start + len) })
     }
 
     #[inline]

@@ -22,12 +22,11 @@ fn init(module: &Ref<Module>) -> PyResult<()> {
 
 /// A link of the given class to `referent`: a shared one if it can be, or else what `make` returns.
 fn link_to<T: Payload>(class: &Type, referent: &Obj, callback: Option<&Obj>, make: fn() -> T) -> PyResult<Ref<T>> {
-    if class.is_exactly::<T>() && callback.is_none() {
-        let plain =
-            WeakLink::find_link(referent, |link| !link.callback.is_some() && link.as_obj().exact::<T>().is_some());
-        if let Some(shared) = plain.and_then(|link| link.into_obj().downcast().ok()) {
-            return Ok(shared);
-        }
+    if class.is_exactly::<T>()
+        && callback.is_none()
+        && let Some(Ok(shared)) = WeakLink::shared(referent, class).map(|link| link.into_obj().downcast())
+    {
+        return Ok(shared);
     }
     let link = Ref::new_of(class, make())?;
     WeakLink::attach(link.as_obj().parse()?, referent, callback.cloned()).map(|()| link)

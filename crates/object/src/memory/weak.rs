@@ -1,6 +1,7 @@
 //! Weak references, kept in a side table so that other objects pay nothing for them.
 //!
 //! Invariant: a link is in the table, under its referent's address, exactly while it has a referent.
+//! The links that can be shared come first in a referent's list, so finding one takes no search.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::null_mut;
@@ -20,7 +21,7 @@ use crate::value::{Header, Word};
 #[derive(Default)]
 pub struct WeakLink {
     referent: Cell<*mut Header>,
-    /// Neighbours in the referent's list, newest first.
+    /// Neighbours in the referent's list: the shared links, and then the others, newest first.
     newer: Cell<*const WeakLink>,
     older: Cell<*const WeakLink>,
     pub callback: Field<Option<Obj>>,
@@ -60,13 +61,39 @@ impl WeakLink {
         }
         link.referent.set(referent.word().pointer());
         let this = std::ptr::from_ref::<Self>(link);
-        if let Some(older) = NEWEST.borrow_mut().insert(link.referent.get(), this) {
-            link.older.set(older);
-            // SAFETY: links in the table are alive.
-            unsafe { (*older).newer.set(this) };
-        }
         link.callback.set(callback);
+        let mut table = NEWEST.borrow_mut();
+        let first = table.entry(link.referent.get()).or_insert(std::ptr::null());
+        // SAFETY: links in a list lie in allocated objects.
+        unsafe {
+            let is_passed = |other: &&Self| !link.is_shared() && other.is_shared();
+            let newer = Self::chain(*first).take_while(is_passed).last();
+            let older = newer.map_or_else(|| std::mem::replace(first, this), |newer| newer.older.replace(this));
+            link.newer.set(newer.map_or(std::ptr::null(), std::ptr::from_ref));
+            link.older.set(older);
+            older.as_ref().iter().for_each(|older| older.newer.set(this));
+        }
         Ok(())
+    }
+
+    /// # Safety
+    /// `first` must be null or in a list, which must not change while the result is in use.
+    #[inline(always)]
+    unsafe fn chain<'a>(first: *const Self) -> impl Iterator<Item = &'a Self> {
+        // SAFETY: links in a list lie in allocated objects.
+        unsafe { std::iter::successors(first.as_ref(), |link| link.older.get().as_ref()) }
+    }
+
+    #[inline(always)]
+    fn header(&self) -> &Header {
+        // SAFETY: a link is the start of a payload, which follows its header.
+        unsafe { &*std::ptr::from_ref(self).cast::<Header>().sub(1) }
+    }
+
+    /// Whether it is a plain reference or proxy without a callback.
+    #[inline(always)]
+    fn is_shared(&self) -> bool {
+        !self.callback.is_some() && !self.header().class().has(flags::HEAP_TYPE)
     }
 
     /// The referent, while it lives.
@@ -98,26 +125,26 @@ impl WeakLink {
         }
     }
 
-    /// The live links to an object, newest first.
+    /// The live links to an object: the shared ones, and then the others, newest first.
     pub fn links_to(referent: &Obj) -> impl Iterator<Item = Ref<Self>> + use<> {
-        let mut found = Vec::new();
-        Self::find_link(referent, |link| {
-            found.push(link.clone());
-            false
-        });
-        found.into_iter()
+        let first = NEWEST.borrow().get(&referent.word().pointer()).map_or(std::ptr::null(), |&first| first);
+        // SAFETY: cloning changes no list, and links with a count of zero are left out.
+        let live = unsafe {
+            Self::chain(first).filter(|link| link.header().count.get() != 0).map(|link| Ref::from_payload(link))
+        };
+        live.collect::<Vec<_>>().into_iter()
     }
 
-    /// The newest live link to an object that passes a test, which must run no Python code.
+    /// The live link of a builtin class to an object that has no callback, if there is one.
     #[inline]
-    pub fn find_link(referent: &Obj, mut wanted: impl FnMut(&Ref<Self>) -> bool) -> Option<Ref<Self>> {
-        let newest = NEWEST.borrow().get(&referent.word().pointer()).copied()?;
-        // SAFETY: links in a list lie in allocated objects; those with a count of zero are left out.
+    pub fn shared(referent: &Obj, class: &Type) -> Option<Ref<Self>> {
+        let first = NEWEST.borrow().get(&referent.word().pointer()).copied()?;
+        // SAFETY: as in `links_to`.
         unsafe {
-            std::iter::successors(newest.as_ref(), |link| link.older.get().as_ref())
-                .filter(|&link| (*std::ptr::from_ref(link).cast::<Header>().sub(1)).count.get() != 0)
+            let mut shared = Self::chain(first).take_while(|link| link.is_shared());
+            shared
+                .find(|link| link.header().class().is(class) && link.header().count.get() != 0)
                 .map(|link| Ref::from_payload(link))
-                .find(|link| wanted(link))
         }
     }
 

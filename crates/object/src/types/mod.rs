@@ -39,6 +39,6 @@ pub use module::{Module, ModuleDef};
 pub use ranges::{Range, Slice, SliceIndices};
 pub use set::{FrozenSet, Set, SetTable};
 pub use singletons::Object;
-pub use str::{StaticName, Str, hash_bytes, seed_hashes};
+pub use str::{StaticName, Str, append_bytes, hash_bytes, seed_hashes};
 pub use tuple::Tuple;
 pub use tuple_getter::TupleGetter;

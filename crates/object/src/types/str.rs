@@ -77,11 +77,13 @@ pub fn hash_bytes(bytes: &[u8]) -> i64 {
     }
 }
 
+#[inline(always)]
 const fn block_size(length: usize, state: u32) -> usize {
     let width = (state >> 2 & 7) as usize;
     (if state & ASCII != 0 { 40 } else { 56 } + (length + 1) * width).next_multiple_of(8)
 }
 
+#[inline(always)]
 const fn state_for(max_char: u32) -> u32 {
     COMPACT
         | match max_char {
@@ -115,6 +117,25 @@ pub(super) unsafe fn copy_bytes(source: &[u8], target: *mut u8) {
             0 => {}
         }
     }
+}
+
+/// Appends bytes to a vector, without a call if there is room and they are few.
+#[inline(always)]
+pub fn append_bytes(target: &mut Vec<u8>, bytes: &[u8]) -> PyResult<()> {
+    #[cold]
+    fn grow(target: &mut Vec<u8>, more: usize) -> PyResult<()> {
+        Ok(target.try_reserve(more)?)
+    }
+    let length = target.len();
+    if target.capacity() - length < bytes.len() {
+        grow(target, bytes.len())?;
+    }
+    // SAFETY: there is room, and the bytes are written before they are counted.
+    unsafe {
+        copy_bytes(bytes, target.as_mut_ptr().add(length));
+        target.set_len(length + bytes.len());
+    }
+    Ok(())
 }
 
 unsafe extern "C" fn free_str(object: *mut Header) {
@@ -337,13 +358,19 @@ impl Str {
         let separator = separator.filter(|separator| !separator.is_empty());
         // The states of ASCII strings have the ASCII bit in common, and each width is a bit of its own.
         let (mut length, mut count, mut in_all, mut in_any) = (0usize, 0usize, COMPACT | ASCII, 0);
+        let mut last_filled = None;
         for part in parts.clone() {
+            last_filled = if part.is_empty() { last_filled } else { Some(part) };
             (length, count) = (length.saturating_add(part.len()), count + 1);
             (in_all, in_any) = (in_all & part.state.get(), in_any | part.state.get());
         }
         if let Some(separator) = separator.filter(|_| count > 1) {
             length = length.saturating_add(separator.len().saturating_mul(count - 1));
             (in_all, in_any) = (in_all & separator.state.get(), in_any | separator.state.get());
+        }
+        if let Some(whole) = last_filled.filter(|part| part.len() == length && part.state.get() & COMPACT != 0) {
+            // SAFETY: a string exists only as the payload of an object.
+            return Ok(unsafe { Ref::from_payload(whole) });
         }
         if length > isize::MAX as usize / 8 {
             return Err(memory_error());
