@@ -19,13 +19,18 @@ use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
 
 const USAGE: &str = "\
-cargo xtask bench --python PATH [--pyperformance DIR | --operations] [--krait PATH] [--runs N] [NAME...]
+cargo xtask bench --python PATH [--pyperformance DIR | --operations] [OPTION...] [NAME...]
     Time krait beside CPython on start-up and benchmarks/*.py, and print a Markdown table.
-    --pyperformance DIR  also time the core programs of the pyperformance package installed in DIR
+    --pyperformance DIR  also time the programs of the pyperformance package installed in DIR
+    --scale N            run N times as many of pyperformance's loops
+    --peer TITLE=COMMAND also time this interpreter; may be repeated
     --operations         instead time single operations (benchmarks/operations), worst first
     --krait PATH         time this binary instead of building target/release/krait
-    --runs N             keep the fastest of N runs (default 3)
+    --runs N             keep the fastest of N runs (default 2)
     NAME...              only the programs or suites whose name contains one of these
+
+cargo xtask chart
+    Draw docs/speed.svg from the table in docs/performance.md.
 
 cargo xtask conformance --tests FOLDER [--krait PATH] [--timeout SECONDS] [NAME...]
     Run CPython's regression tests, and compare with tests/conformance/expected_failures.txt.
@@ -57,6 +62,7 @@ fn main() -> Result<()> {
     }
     match arguments.subcommand()?.as_deref() {
         Some("bench") => bench::run(arguments),
+        Some("chart") => bench::chart::run(),
         Some("conformance") => conformance::run(arguments),
         Some("dist") => dist::run(arguments),
         Some("layout") => layout::run(),

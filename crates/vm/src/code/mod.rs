@@ -66,7 +66,9 @@ unsafe impl Trace for Code {
 
 /// Told of each part of an embedded image that is about to be read.
 #[derive(Default)]
-pub struct ImageReader(pub Cell<Option<fn(&[u8])>>);
+pub struct ImageReader(pub Cell<Option<WillRead>>);
+
+type WillRead = fn(&[u8]);
 
 /// Set by `-X no_debug_ranges`: positions then have lines only.
 #[derive(Default)]
