@@ -28,6 +28,7 @@ pub const LIST_CAPACITY: i32 = 32;
 pub const TUPLE_ITEMS: i32 = 32;
 pub const BYTES_DATA: i32 = 32;
 pub const STORE_START: i32 = 40;
+pub const STR_HASH: i32 = 24;
 pub const STR_STATE: i32 = 32;
 pub const STR_ASCII_DATA: i32 = 40;
 pub const STR_INTERNED: i64 = 1;

@@ -20,9 +20,42 @@ impl Builder<'_> {
     /// The value for a plain key, or else a default that outlives the unit. With `EMPTY` for that, the statement leaves.
     pub fn find_in_dict(&mut self, dict: &mut Val, key: usize, default: Word) -> Val {
         let arguments = [self.exact::<Dict>(dict), self.input_word(key), self.asm.int(default.0 as i64)];
-        let word = self.asm.call(attempts::find_in_dict as _, &arguments);
-        self.guard_present(word);
+        let (hash, exit, found) = (self.likely_hash(key), self.guard_exit(), self.asm.new_block());
+        let word = self.asm.parameter(found, I64);
+        hash.into_iter().for_each(|hash| self.probe_once(arguments[0], arguments[1], hash, found));
+        let searched = self.asm.call(attempts::find_in_dict as _, &arguments);
+        let is_present = self.asm.differs(searched, Word::EMPTY.0 as i64);
+        self.asm.unless(is_present, exit, &[]);
+        self.asm.jump(found, &[searched]);
+        self.asm.block = found;
         self.value(word, Kind::Any, dict.lend(ENTRIES))
+    }
+
+    /// The hash that an input has if it is a small int, or a string that has been hashed.
+    fn likely_hash(&mut self, input: usize) -> Option<Value> {
+        let (mut key, seen) = self.described(input);
+        if seen.only(Seen::INT) {
+            let word = self.word(&mut key);
+            return Some(self.asm.untag(word));
+        }
+        let string = seen.only(Seen::STR).then(|| self.exact::<Str>(&mut key))?;
+        Some(self.asm.load(string, STR_HASH))
+    }
+
+    /// Goes to `found` with the value, if the first slot for a hash has this very key.
+    fn probe_once(&mut self, dict: Value, key: Value, hash: Value, found: Block) {
+        let (index, mask) = (self.asm.load(dict, DICT_INDEX), self.asm.load_half((dict, DICT_MASK)));
+        let (slot, missed) = (self.asm.ins().band(hash, mask), self.asm.new_block());
+        let scaled = self.asm.ins().ishl_imm_u(slot, 2);
+        let address = self.asm.ins().iadd(index, scaled);
+        let (position, filled) = (self.asm.load_half((address, 0)), self.asm.load_half((dict, DICT_FILLED)));
+        let is_entry = self.asm.ins().icmp(IntCC::UnsignedLessThan, position, filled);
+        self.asm.unless(is_entry, missed, &[]);
+        let entry = self.entry_at(dict, position);
+        let (own, value) = (self.asm.load(entry, 0), self.asm.load(entry, 8));
+        let is_same = self.asm.ins().icmp(IntCC::Equal, own, key);
+        self.asm.ins().brif(is_same, found, &[value.into()], missed, &[]);
+        self.asm.block = missed;
     }
 
     pub fn is_in_dict(&mut self, dict: &mut Val, key: usize) -> Value {

@@ -129,8 +129,10 @@ fn compact(start: usize) -> usize {
         for position in start..objects.len() {
             let object = objects[position];
             if !object.is_null() {
-                objects[end] = object;
-                mark(object).position.set(end as u32);
+                if end != position {
+                    objects[end] = object;
+                    mark(object).position.set(end as u32);
+                }
                 end += 1;
             }
         }
@@ -300,6 +302,11 @@ impl Collector {
     pub fn collect_if_due(&self, cause: Cause) {
         let [threshold, young_per_middle, _] = self.thresholds.get();
         let mut starts = self.starts.get();
+        if !self.running.get() {
+            // Most holes lie among the newest objects.
+            // SAFETY: the borrow ends at once.
+            compact(unsafe { objects() }.len().saturating_sub(4000).max(starts[0]));
+        }
         // SAFETY: nothing is allocated or freed during the borrow.
         let table = unsafe { objects() };
         if TABLE.holes.get() > table.len() / 2 && !self.running.get() {

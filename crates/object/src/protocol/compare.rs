@@ -158,14 +158,20 @@ impl Obj {
         (is_atom(self) && is_atom(other)).then_some(false)
     }
 
-    /// The same, and also for flat tuples of such values: what most keys are. This runs no Python code.
-    #[inline(never)]
+    /// The same, and also for tuples of such values: what most keys are. This runs no Python code.
+    #[inline(always)]
     pub(crate) fn equals_as_key(&self, other: &Self) -> Option<bool> {
-        let Some((left, right)) = self.exact::<Tuple>().zip(other.exact::<Tuple>()) else {
+        self.equals_within(other, 8)
+    }
+
+    #[inline(never)]
+    fn equals_within(&self, other: &Self, depth: u32) -> Option<bool> {
+        let Some((left, right)) = self.as_plain_tuple().zip(other.as_plain_tuple()) else {
             return self.equals_as_scalar(other);
         };
+        let depth = depth.checked_sub(1)?;
         for (left, right) in left.iter().zip(right.iter()) {
-            if !left.is(right) && !left.equals_as_scalar(right)? {
+            if !left.is(right) && !left.equals_within(right, depth)? {
                 return Some(false);
             }
         }

@@ -3,7 +3,7 @@
 //! A suspended frame's `ip` is its yield, whose `a` receives the value sent and whose `c` is the
 //! state that it leaves the frame in. A delegating yield directly follows its `send`, and the
 //! receiver lies just below `a`. Resuming walks down a chain of those, and yielding walks up it,
-//! without running any frame in between.
+//! without running any frame in between. Only a yield whose `x` is set takes part: it has no probes around it.
 //!
 //! `async for` over an async generator needs an awaitable only if the generator awaits something that
 //! yields. Until then the generator itself is the receiver.
@@ -75,6 +75,9 @@ pub(crate) unsafe fn enter_raising(frame: *mut Frame, error: Exc) -> Next {
 #[inline(always)]
 unsafe fn suspend(mut cx: Cx, value: Word) -> Next {
     let (thread, mut inner) = (thread(), std::ptr::null_mut());
+    if cx.instr().x != 0 {
+        inner = generator::delegate_frame(Obj::borrow_word(&*cx.a().sub(1))).unwrap_or_default();
+    }
     let mut calls_left = thread.calls_left.get();
     let (back, link) = loop {
         (*cx.fp).ip = cx.ip;

@@ -106,7 +106,12 @@ impl Translator<'_> {
         let resumes = self.ops.get(self.consumed + 1).filter(|op| op.opcode == Opcode::Resume);
         let quiet = resumes.is_some_and(|op| op.arg & resume_arg::OUTSIDE_HANDLERS != 0);
         self.accept(Opcode::Resume);
-        self.emit_suspension(Instr { c: state as u16, y: quiet.into(), ..instr });
+        self.emit_suspension(Instr {
+            c: state as u16,
+            x: (state == State::Delegating && self.mode != Mode::Probes).into(),
+            y: quiet.into(),
+            ..instr
+        });
         Ok(())
     }
 
