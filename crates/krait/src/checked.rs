@@ -18,7 +18,9 @@ const WAITING: usize = 1 << 16;
 
 static LIVE_BLOCKS: AtomicIsize = AtomicIsize::new(0);
 /// The freed blocks that wait, in a ring, and the next place in it.
-static FREED: Mutex<([Option<(usize, Layout)>; WAITING], usize)> = Mutex::new(([None; WAITING], 0));
+static FREED: Mutex<(Ring, usize)> = Mutex::new(([None; WAITING], 0));
+
+type Ring = [Option<(usize, Layout)>; WAITING];
 
 pub struct CheckedAllocator<A>(pub A);
 
