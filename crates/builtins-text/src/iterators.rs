@@ -11,8 +11,8 @@ macro_rules! iterator {
     ($iterator:ident, $name:literal, $class:ident, |$sequence:ident, $index:ident| $item:expr) => {
         #[py_class($name, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
-            index: Cell<usize>,
-            sequence: Field<Option<Ref<$class>>>,
+            pub index: Cell<usize>,
+            pub sequence: Field<Option<Ref<$class>>>,
         }
 
         impl $iterator {

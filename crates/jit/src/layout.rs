@@ -4,6 +4,8 @@
 
 use std::mem::offset_of;
 
+use krait_builtins_containers::{Enumerate, Zip};
+use krait_builtins_text::AsciiIterator;
 use krait_object::class::attributes::Attributes;
 use krait_object::prelude::*;
 use krait_object::state::Thread;
@@ -60,11 +62,16 @@ pub const BOUND_RECEIVER: i32 = payload!(BoundMethod, receiver);
 pub const NATIVE_RECEIVER: i32 = payload!(NativeFunction, receiver);
 pub const NATIVE_MEMBER: i32 = payload!(NativeFunction, member);
 pub const PROPERTY_GETTER: i32 = payload!(Property, getter);
+pub const PROPERTY_SETTER: i32 = payload!(Property, setter);
 /// Of a class method or a static method.
 pub const WRAPPED_FUNCTION: i32 = payload!(ClassMethod, function);
-/// Of the iterator of a list or of a tuple.
+/// Of the iterator of a list, a tuple, a string or bytes.
 pub const ITERATOR_INDEX: i32 = payload!(ListIterator, index);
 pub const ITERATOR_SEQUENCE: i32 = payload!(ListIterator, list);
+pub const ENUMERATE_SOURCE: i32 = payload!(Enumerate, source);
+pub const ENUMERATE_COUNT: i32 = payload!(Enumerate, count);
+pub const ZIP_SOURCES: i32 = PAYLOAD + Zip::OFFSETS[0] as i32;
+pub const ZIP_STRICT: i32 = PAYLOAD + Zip::OFFSETS[1] as i32;
 pub const RANGE_NEXT: i32 = payload!(RangeIterator, next);
 pub const RANGE_STEP: i32 = payload!(RangeIterator, step);
 pub const RANGE_REMAINING: i32 = payload!(RangeIterator, remaining);
@@ -72,6 +79,9 @@ pub const RANGE_REMAINING: i32 = payload!(RangeIterator, remaining);
 const _: () = assert!(WRAPPED_FUNCTION == payload!(StaticMethod, function));
 const _: () =
     assert!(ITERATOR_INDEX == payload!(TupleIterator, index) && ITERATOR_SEQUENCE == payload!(TupleIterator, tuple));
+
+const _: () =
+    assert!(ITERATOR_INDEX == payload!(AsciiIterator, index) && ITERATOR_SEQUENCE == payload!(AsciiIterator, sequence));
 
 pub const FRAME_BODY: i32 = offset_of!(Frame, body) as i32;
 pub const FRAME_BACK: i32 = offset_of!(Frame, back) as i32;

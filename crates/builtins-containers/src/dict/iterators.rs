@@ -3,6 +3,7 @@
 //! Invariant: once the dict's size has changed, every later step raises.
 
 use std::cell::Cell;
+use std::mem::offset_of;
 
 use krait_object::prelude::*;
 
@@ -15,6 +16,16 @@ struct Cursor {
     position: Cell<usize>,
     expected_length: Cell<usize>,
     remaining: Cell<usize>,
+}
+
+impl KeyIterator {
+    /// Where in the payload of any of these lie the position, the dict, the length that it had, and the entries left.
+    pub const OFFSETS: [usize; 4] = [
+        offset_of!(Self, cursor.position),
+        offset_of!(Self, cursor.dict),
+        offset_of!(Self, cursor.expected_length),
+        offset_of!(Self, cursor.remaining),
+    ];
 }
 
 #[cold]

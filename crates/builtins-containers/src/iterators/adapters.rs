@@ -3,6 +3,7 @@
 //! Invariant: each takes from its sources only what the next result needs, from left to right.
 
 use std::cell::Cell;
+use std::mem::offset_of;
 
 use krait_object::prelude::*;
 
@@ -11,8 +12,8 @@ use super::{builtin_iter, pull};
 /// An iterator of (count, item) pairs, with the count going up from start.
 #[py_class("enumerate", subclassable)]
 pub struct Enumerate {
-    source: Obj,
-    count: Field<Obj>,
+    pub source: Obj,
+    pub count: Field<Obj>,
 }
 
 #[py_methods]
@@ -127,6 +128,15 @@ impl Lockstep {
 #[py_class("zip", subclassable)]
 pub struct Zip {
     items: Lockstep,
+}
+
+impl Zip {
+    /// Where in the payload the tuple of sources lies, and the byte that says whether it is strict.
+    pub const OFFSETS: [usize; 2] = [offset_of!(Self, items.sources), offset_of!(Self, items.strict)];
+
+    pub fn lenient_sources(&self) -> Option<&Tuple> {
+        (!self.items.strict.get()).then_some(&self.items.sources)
+    }
 }
 
 #[py_methods]

@@ -65,7 +65,7 @@ impl Builder<'_> {
     }
 
     /// The function inside a property, a class method or a static method.
-    fn wrapped(&mut self, object: &Val, case: &Case, offset: i32) -> Val {
+    pub fn wrapped(&mut self, object: &Val, case: &Case, offset: i32) -> Val {
         let wrapper = self.asm.int(case.detail as i64);
         self.load_field(object, (case.detail + 1, path::SETTINGS), |asm| Self::nullable(asm, (wrapper, offset)))
     }
@@ -227,6 +227,15 @@ impl Builder<'_> {
         Some(self.finish_load(value, is_method.then_some(0)))
     }
 
+    /// `__enter__`, `__exit__` and their like.
+    pub fn load_context_method(&mut self) -> Option<Flow> {
+        let mut manager = self.input(0);
+        let [case] = <[Case; 1]>::try_from(self.cases_for(&manager)).ok()?;
+        self.expect_guard(&mut manager, case.guard);
+        let method = self.class_attribute(&manager, &case);
+        Some(self.finish_load(method, Some(0)))
+    }
+
     pub fn load_super(&mut self) -> Option<Flow> {
         let [mut builtin, mut class, mut receiver] = [0, 1, 2].map(|index| self.input(index));
         let cases = self.cases_for(&receiver);
@@ -251,6 +260,9 @@ impl Builder<'_> {
     pub fn store_attribute(&mut self) -> Option<Flow> {
         let (mut object, field) = (self.input(0), self.attribute_field());
         let cases = self.cases_for(&object);
+        if cases.iter().any(|case| case.how == How::Special) {
+            return self.call_special(After::Store, &[0, 1]);
+        }
         let first = cases.first()?;
         self.pointer(&mut object);
         self.prepare_to_store(1);

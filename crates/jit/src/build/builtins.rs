@@ -292,7 +292,29 @@ impl Builder<'_> {
                 }
                 _ => return None,
             },
-            ("builtins", name @ ("min" | "max"), &[first, second]) => self.extreme(name == "min", [first, second])?,
+            ("builtins", name @ ("min" | "max"), [_, _] | [_, _, _]) => self.extreme(name == "min", arguments)?,
+            ("builtins", "divmod", &[left, right])
+                if (self.described(left).1 | self.described(right).1).only(Seen::INT) =>
+            {
+                let (constant, [left, right]) =
+                    (self.input(right).constant_int(), [left, right].map(|input| self.input_int(input)));
+                let parts = [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| {
+                    let word = self.divide(op, left, right, constant);
+                    self.int_value(word)
+                });
+                self.virtual_value(Form::Tuple, parts.into())
+            }
+            ("builtins", "ord", &[character])
+                if let (mut value, seen) = self.described(character)
+                    && seen.only(Seen::STR)
+                    && !seen.has(Seen::UNUSUAL) =>
+            {
+                let string = self.ascii(&mut value);
+                let length = self.asm.load(string, LENGTH);
+                let is_single = self.asm.equals(length, 1);
+                self.guard(is_single);
+                self.byte_at((string, STR_ASCII_DATA), false)
+            }
             ("math", name @ ("sqrt" | "sin" | "cos"), &[number]) => {
                 let (mut value, seen) = self.described(number);
                 let float = seen.only(Seen::NUMBER).then(|| self.float(&mut value, seen, false))?;
@@ -313,18 +335,24 @@ impl Builder<'_> {
         Some(self.finish(result))
     }
 
-    /// The lesser or the greater of two ints, or of two floats.
-    fn extreme(&mut self, is_least: bool, inputs: [usize; 2]) -> Option<Val> {
-        let [(first, of_first), (second, of_second)] = inputs.map(|input| self.described(input));
-        let (both, op) = (of_first | of_second, if is_least { CompareOp::Lt } else { CompareOp::Gt });
-        let second_wins = (both.only(Seen::INT) || both.only(Seen::FLOAT))
-            .then(|| self.compare_numbers(op, [second, first], [both; 2]))??;
-        let [first, second] = inputs.map(|input| {
-            let mut value = self.input(input);
-            if both.only(Seen::INT) { self.int(&mut value) } else { self.float(&mut value, both, false) }
-        });
-        let chosen = self.asm.ins().select(second_wins, second, first);
-        Some(if both.only(Seen::INT) { self.int_value(chosen) } else { self.float_value(chosen) })
+    /// The least or the greatest of some ints, or of some floats.
+    fn extreme(&mut self, is_least: bool, inputs: &[usize]) -> Option<Val> {
+        let all = inputs.iter().fold(Seen::default(), |all, &input| all | self.described(input).1);
+        let (op, mut best) = (if is_least { CompareOp::Lt } else { CompareOp::Gt }, self.input(inputs[0]));
+        let are_ints = (all.only(Seen::INT) || all.only(Seen::FLOAT)).then_some(all.only(Seen::INT))?;
+        for &input in &inputs[1..] {
+            let mut rival = self.input(input);
+            let [old, new] = [&mut best, &mut rival]
+                .map(|value| if are_ints { self.int(value) } else { self.float(value, all, false) });
+            let wins = self.compare_numbers(op, [rival, best], [all; 2])?;
+            let chosen = self.asm.ins().select(wins, new, old);
+            best = if are_ints {
+                self.int_value(chosen)
+            } else {
+                Val { float: Ssa::Is(chosen), ..self.fresh(Kind::Float, Hold::Free) }
+            };
+        }
+        Some(best)
     }
 
     /// The call of a builtin class.

@@ -11,6 +11,7 @@ use krait_object::types::BoundMethod;
 use krait_vm::Function;
 use krait_vm::register::{Body, OWNS_B};
 
+use super::containers::MOST_PARTS;
 use super::prelude::*;
 use super::slot_count;
 use crate::profile::Target;
@@ -57,32 +58,40 @@ impl Callee {
 }
 
 /// Where a parameter gets its value.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Argument {
     First,
     Input(usize),
     Default(usize),
     KeywordDefault(u64),
+    /// `*args`.
+    Rest(Vec<Argument>),
+    /// `**kwargs`, which gets nothing.
+    NoKeywords,
 }
 
 /// Binds a call that is a correct one.
 fn bind(callee: &Callee, inputs: &[usize], keywords: &[Obj]) -> Option<Vec<Argument>> {
-    let (named, names) = (callee.body.named?, callee.target.code.local_names());
+    let (code, names) = (&callee.target.code, callee.target.code.local_names());
+    let (most, all) = (code.argcount as usize, (code.argcount + code.kwonlyargcount) as usize);
     let (positional, by_name) = inputs.split_at(inputs.len() - keywords.len());
     let first = (callee.first.is_some() || callee.class.is_some()).then_some(Argument::First);
-    let mut bound: Vec<_> =
-        first.into_iter().chain(positional.iter().copied().map(Argument::Input)).map(Some).collect();
-    if bound.len() > named.positional {
+    let mut given: Vec<_> = first.into_iter().chain(positional.iter().copied().map(Argument::Input)).collect();
+    let rest = given.split_off(most.min(given.len()));
+    if rest.len() > if code.has(flags::VARARGS) { MOST_PARTS } else { 0 } {
         return None;
     }
-    bound.resize(named.all, None);
+    let mut bound: Vec<_> = given.into_iter().map(Some).collect();
+    bound.resize(all, None);
     for (keyword, &input) in keywords.iter().zip(by_name) {
-        let parameter = (named.positional_only..named.all)
+        let parameter = (code.posonlyargcount as usize..all)
             .find(|&parameter| names[parameter].is(keyword) && bound[parameter].is_none())?;
         bound[parameter] = Some(Argument::Input(input));
     }
-    let default = |parameter: usize| match parameter < named.positional {
-        true => (parameter + callee.target.defaults).checked_sub(named.positional).map(Argument::Default),
+    bound.extend(code.has(flags::VARARGS).then_some(Some(Argument::Rest(rest))));
+    bound.extend(code.has(flags::VARKEYWORDS).then_some(Some(Argument::NoKeywords)));
+    let default = |parameter: usize| match parameter < most {
+        true => (parameter + callee.target.defaults).checked_sub(most).map(Argument::Default),
         false => callee
             .target
             .keyword_defaults
@@ -141,6 +150,11 @@ impl Builder<'_> {
     }
 
     fn call_as(&mut self, case: &Case) -> Option<Flow> {
+        if let (How::Length, Some(builtin)) = (case.how, &case.kept) {
+            let (mut callable, word) = (self.input(0), self.keep(builtin));
+            self.expect_constant(&mut callable, word);
+            return self.call_special(After::Length, &[1]).or_else(|| self.call_builtin(case));
+        }
         if matches!(case.how, How::Known | How::BoundNative | How::Resume) {
             return self.call_builtin(case);
         }
@@ -210,8 +224,8 @@ impl Builder<'_> {
         word
     }
 
-    fn default_value(&mut self, callee: &Callee, function: Value, argument: Argument) -> Option<Val> {
-        let (container, field) = match argument {
+    fn default_value(&mut self, callee: &Callee, function: Value, argument: &Argument) -> Option<Val> {
+        let (container, field) = match *argument {
             Argument::Default(index) => (self.asm.load(function, FUNCTION_DEFAULTS), 1 << 32 | index as u64),
             Argument::KeywordDefault(address) => (self.asm.load(function, FUNCTION_KEYWORD_DEFAULTS), address),
             _ => return None,
@@ -219,7 +233,7 @@ impl Builder<'_> {
         let (exit, target) = (self.guard_exit(), &callee.target);
         Some(self.load_field(&callee.function, (field, path::SETTINGS), |asm| {
             asm.unless(container, exit, &[]);
-            let (holds, address) = if let Argument::Default(index) = argument {
+            let (holds, address) = if let Argument::Default(index) = *argument {
                 let length = asm.load(container, LENGTH);
                 (asm.equals(length, target.defaults as i64), (container, TUPLE_ITEMS + 8 * index as i32))
             } else {
@@ -266,7 +280,7 @@ impl Builder<'_> {
             }
             self.prepare_to_take(input);
         }
-        let defaults: Vec<_> = bound.iter().map(|&argument| self.default_value(&callee, function, argument)).collect();
+        let defaults: Vec<_> = bound.iter().map(|argument| self.default_value(&callee, function, argument)).collect();
         let mut slots = vec![None; slot_count(body)];
         if let Some((class, version)) = callee.class {
             let word = self.asm.call(attempts::instance as _, &[class]);
@@ -277,12 +291,7 @@ impl Builder<'_> {
             slots[INSTANCE_SLOT] = Some(instance);
         }
         for (slot, (argument, default)) in bound.iter().zip(defaults).enumerate() {
-            slots[FIRST_REGISTER + slot] = match *argument {
-                Argument::First => callee.first.take(),
-                Argument::Input(input) if keeps_inputs => Some(self.lend_input(input)),
-                Argument::Input(input) => Some(self.take(input)),
-                _ => default,
-            };
+            slots[FIRST_REGISTER + slot] = default.or_else(|| self.take_argument(&mut callee, argument));
         }
         (FIRST_REGISTER + bound.len()..FIRST_REGISTER + body.locals)
             .for_each(|slot| slots[slot] = Some(self.constant(Word::EMPTY)));
@@ -321,13 +330,34 @@ impl Builder<'_> {
         Some(self.call_out())
     }
 
+    /// The value of a parameter that gets no default.
+    fn take_argument(&mut self, callee: &mut Callee, argument: &Argument) -> Option<Val> {
+        Some(match argument {
+            &Argument::Input(input) if callee.after != After::Link => self.lend_input(input),
+            &Argument::Input(input) => self.take(input),
+            Argument::Rest(rest) if rest.is_empty() => {
+                let word = self.keep(Tuple::empty().as_obj());
+                self.constant(word)
+            }
+            Argument::Rest(rest) => {
+                let parts = rest.iter().map(|argument| self.take_argument(callee, argument)).collect::<Option<_>>()?;
+                self.virtual_value(Form::Tuple, parts)
+            }
+            Argument::NoKeywords => {
+                let word = self.asm.call(objects::dict as _, &[self.top]);
+                self.value(word, Kind::of::<Dict>(), Hold::Owned)
+            }
+            _ => callee.first.take()?,
+        })
+    }
+
     /// Whether a function does nothing with the parameter for an input but unpack it, so that a copy of a tuple will do.
     fn is_only_unpacked(&self, body: &Body, bound: &[Argument], input: usize) -> bool {
         let parameter = bound.iter().position(|argument| matches!(argument, Argument::Input(own) if *own == input));
         let uses = |statement: &crate::profile::Statement| {
             statement.inputs.iter().any(|own| own.constant.is_none() && Some(own.register.into()) == parameter)
         };
-        Program::of(body).is_some_and(|program| {
+        Program::of(body).filter(|_| parameter.is_some()).is_some_and(|program| {
             program.statements.iter().all(|statement| statement.op == Op::Unpack || !uses(statement))
         })
     }
@@ -398,18 +428,11 @@ impl Builder<'_> {
             return self.leave(Reason::Planned);
         }
         self.expect_plain_frame(Reason::Inspected);
-        let mut value = self.input(0);
         if link == Link::Init {
+            let mut value = self.input(0);
             self.expect_constant(&mut value, NONE.word());
-        } else if after == After::Operator
-            && value.facts.version == 0
-            && matches!(value.facts.kind, Kind::Any | Kind::Pointer | Kind::Exact(_))
-            && !value.is_virtual()
-        {
-            let word = self.word(&mut value);
-            let is_handled = self.asm.differs(word, not_implemented().word().0 as i64);
-            self.guard_for(Reason::Planned, is_handled);
         }
+        let flag = self.expect_result(after);
         let (value, mut frame) = (self.take_result(), self.pop_frame());
         let result = frame.slots[INSTANCE_SLOT].take().map_or(value, |mut instance| {
             instance.fetch(&mut self.asm);
@@ -430,14 +453,13 @@ impl Builder<'_> {
                 self.let_go(result);
                 self.end_consuming();
             }
-            (Link::Loop, _) | (_, After::Store) => {
+            (Link::Loop, _) => {
                 self.let_go(result);
                 self.drop_inputs();
             }
-            (_, After::Operator) => _ = self.finish(result),
-            (_, After::Mapped) => {
-                self.set(statement.outputs[0], result);
-                return self.go_to(next);
+            _ if after != After::Link => {
+                let flow = self.end_special(after, result, flag);
+                return self.conclude(flow);
             }
             _ => self.set(statement.outputs[0], result),
         }

@@ -8,11 +8,10 @@ use krait_mod_numeric::Array;
 use krait_object::types::ByteArray;
 use krait_vm::{Coroutine, Generator};
 
-use super::calls::Callee;
 use super::prelude::*;
 
 /// The most items of a tuple that is kept as its parts.
-const MOST_PARTS: usize = 8;
+pub const MOST_PARTS: usize = 8;
 
 impl Builder<'_> {
     /// The plain length of a value that has always been of one builtin class.
@@ -149,15 +148,6 @@ impl Builder<'_> {
         let entry = self.asm.ins().iadd(table, scaled);
         let word = self.asm.load(entry, 0);
         self.value(word, Kind::of::<Str>(), Hold::Borrowed { anchor: NO_ID, paths: 0 })
-    }
-
-    /// Calls the Python function that is the container's `__getitem__` or `__setitem__`.
-    fn call_special(&mut self, after: After, inputs: &[usize]) -> Option<Flow> {
-        let [case] = <[Case; 1]>::try_from(self.cases()).ok()?;
-        let (mut container, callee) = (self.input(0), Callee::of(self, &case)?);
-        self.expect_guard(&mut container, case.guard);
-        let function = self.class_attribute(&container, &case);
-        self.call_function(Callee { function, after, ..callee }, inputs)
     }
 
     pub fn subscript(&mut self) -> Option<Flow> {
@@ -298,6 +288,7 @@ impl Builder<'_> {
             // The interpreter steps an async generator without an awaitable, and without the machine stack.
             GetAnext if self.feedback().seen[0].has(Seen::ASYNC_GENERATOR) => return Some(self.hand_over()),
             _ if !self.is_trusted() => return None,
+            LoadSpecial => return self.load_context_method(),
             BuildSlice => self.build_slice(),
             BinarySlice
                 if let bounds = self.bounds_from(1)

@@ -5,6 +5,7 @@ use krait_object::types::{ListIterator, Range, RangeIterator, TupleIterator};
 
 use super::calls::Callee;
 use super::prelude::*;
+use crate::profile::Source;
 
 impl Builder<'_> {
     /// Checks that an input is something that `iterator_of` can take.
@@ -100,7 +101,7 @@ impl Builder<'_> {
     }
 
     /// Goes to `exhausted` unless a virtual iterator has another item.
-    fn test_virtual(&mut self, iterator: &mut Val, exhausted: Block) {
+    pub fn test_virtual(&mut self, iterator: &mut Val, exhausted: Block) {
         let has_more = match iterator.form {
             Form::RangeIterator => {
                 let [next, stop, step] = [0, 1, 2].map(|index| self.part_word(iterator, index));
@@ -155,7 +156,7 @@ impl Builder<'_> {
     }
 
     /// Moves a virtual iterator past its next item, and returns that.
-    fn advance(&mut self, iterator: &mut Val) -> Val {
+    pub fn advance(&mut self, iterator: &mut Val) -> Val {
         if iterator.form == Form::Zip {
             let items = iterator.parts.iter_mut().map(|part| self.advance(part)).collect();
             return self.virtual_value(Form::Tuple, items);
@@ -203,10 +204,10 @@ impl Builder<'_> {
         }
         if !self.is_trusted() {
             None
-        } else if seen.only(Seen::RANGE_ITERATOR) {
-            Some(self.next_of_range(&mut iterator, at_end))
-        } else if seen.only(Seen::LIST_ITERATOR) || seen.only(Seen::TUPLE_ITERATOR) {
-            Some(self.next_of_sequence(&mut iterator, seen.only(Seen::TUPLE_ITERATOR), at_end))
+        } else if let Some(source) =
+            Source::of_kinds(seen).or_else(|| <[Case; 1]>::try_from(self.cases()).ok()?[0].source.take())
+        {
+            Some(self.next_of_real(&mut iterator, &source, at_end))
         } else if seen.only(Seen::QUIET_ITERATOR | Seen::LIST_ITERATOR | Seen::TUPLE_ITERATOR | Seen::RANGE_ITERATOR) {
             let word = self.word(&mut iterator);
             // At its end it lets go of its container.
@@ -265,47 +266,12 @@ impl Builder<'_> {
         let mut map = self.input(0);
         let first = Some(self.next_of_virtual(&mut map, |this| this.go_to(target)));
         self.commit(&map);
-        self.call_function(Callee { function, first, after: After::Mapped, ..callee }, &[])
+        self.call_function(Callee { function, first, after: After::Item, ..callee }, &[])
     }
 
-    fn build_end(&mut self, exhausted: Block, at_end: impl FnOnce(&mut Self) -> Flow) {
+    pub fn build_end(&mut self, exhausted: Block, at_end: impl FnOnce(&mut Self) -> Flow) {
         let next = std::mem::replace(&mut self.asm.block, exhausted);
         self.aside(next, at_end);
-    }
-
-    fn next_of_range(&mut self, iterator: &mut Val, at_end: impl FnOnce(&mut Self) -> Flow) -> Val {
-        let (object, exhausted) = (self.exact::<RangeIterator>(iterator), self.asm.new_block());
-        let remaining = self.asm.load(object, RANGE_REMAINING);
-        self.asm.unless(remaining, exhausted, &[]);
-        self.build_end(exhausted, at_end);
-        let (item, step) = (self.asm.load(object, RANGE_NEXT), self.asm.load(object, RANGE_STEP));
-        let doubled = self.asm.ins().sadd_overflow(item, item);
-        let doubled = self.checked(doubled);
-        let (next, fewer, word) =
-            (self.asm.ins().iadd(item, step), self.asm.add(remaining, -1), self.asm.add(doubled, 1));
-        self.asm.store(next, (object, RANGE_NEXT));
-        self.asm.store(fewer, (object, RANGE_REMAINING));
-        self.int_value(word)
-    }
-
-    fn next_of_sequence(&mut self, iterator: &mut Val, is_tuple: bool, at_end: impl FnOnce(&mut Self) -> Flow) -> Val {
-        let object = self.instance_of(iterator, if is_tuple { TupleIterator::class() } else { ListIterator::class() });
-        let (sequence, exhausted) = (self.asm.load(object, ITERATOR_SEQUENCE), self.asm.new_block());
-        self.asm.unless(sequence, exhausted, &[]);
-        let (index, length) = (self.asm.load(object, ITERATOR_INDEX), self.asm.load(sequence, LENGTH));
-        let has_more = self.asm.ins().icmp(IntCC::UnsignedLessThan, index, length);
-        self.asm.unless(has_more, exhausted, &[]);
-        self.build_end(exhausted, |this| {
-            this.secure(path::ITEMS);
-            let (word, null) = (Self::nullable(&mut this.asm, (object, ITERATOR_SEQUENCE)), this.asm.int(0));
-            this.asm.store(null, (object, ITERATOR_SEQUENCE));
-            let sequence = this.value(word, Kind::Any, Hold::Owned);
-            this.let_go(sequence);
-            at_end(this)
-        });
-        let (word, next) = (self.item_at(sequence, index, is_tuple), self.asm.add(index, 1));
-        self.asm.store(next, (object, ITERATOR_INDEX));
-        self.value(word, Kind::Any, iterator.lend(path::ITEMS))
     }
 
     pub fn step(&mut self) -> Option<Flow> {
@@ -315,6 +281,9 @@ impl Builder<'_> {
         }
         if self.seen(0, &iterator).only(Seen::GENERATOR) {
             return self.resume(0, Link::Loop);
+        }
+        if let Some(flow) = self.call_special(After::Item, &[0]) {
+            return Some(flow);
         }
         let item = self.next_item(0, true, |this| this.go_to(target))?;
         Some(self.finish(item))

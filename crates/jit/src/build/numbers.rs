@@ -2,9 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 
-use super::calls::Callee;
 use super::prelude::*;
-use crate::profile::Guard;
 
 impl Builder<'_> {
     fn operator(&self) -> BinaryOp {
@@ -48,10 +46,7 @@ impl Builder<'_> {
             let result = self.float_value(result);
             return Some(self.finish(result));
         }
-        if let [case] = &self.cases()[..] {
-            return self.call_operator(case);
-        }
-        self.attempt_operator()
+        self.call_special(After::Operator, &[0, 1]).or_else(|| self.attempt_operator())
     }
 
     fn attempt_operator(&mut self) -> Option<Flow> {
@@ -70,21 +65,6 @@ impl Builder<'_> {
         let arguments = [self.asm.int(statement.instr.n.into()), self.input_word(0), self.input_word(1)];
         let result = self.attempt(attempts::binary as _, &arguments);
         Some(self.finish(result))
-    }
-
-    /// An operator that is a Python function of the left operand's class.
-    fn call_operator(&mut self, case: &Case) -> Option<Flow> {
-        let (mut left, mut right, callee) = (self.input(0), self.input(1), Callee::of(self, case)?);
-        self.expect_guard(&mut left, case.guard);
-        if case.guard.other != u32::MAX {
-            self.expect_guard(&mut right, Guard { version: case.guard.other, ..Guard::default() });
-        } else if !matches!(right.facts.kind, Kind::Int | Kind::Float) {
-            let word = self.word(&mut right);
-            let is_number = self.asm.has(word, 7);
-            self.guard(is_number);
-        }
-        let function = self.class_attribute(&left, case);
-        self.call_function(Callee { function, after: After::Operator, ..callee }, &[0, 1])
     }
 
     /// The tagged word of an int or of a bool.
@@ -176,7 +156,7 @@ impl Builder<'_> {
     }
 
     /// By a positive divisor.
-    fn divide(&mut self, op: BinaryOp, left: Value, right: Value, constant: Option<i64>) -> Value {
+    pub fn divide(&mut self, op: BinaryOp, left: Value, right: Value, constant: Option<i64>) -> Value {
         match constant.filter(|&divisor| divisor > 0) {
             Some(divisor) if divisor.count_ones() == 1 && op == BinaryOp::Mod => {
                 return self.asm.ins().band_imm_u(left, 2 * divisor - 1);

@@ -8,7 +8,7 @@ use krait_vm::register::IF_TRUE;
 use super::prelude::*;
 
 #[derive(Clone, Copy)]
-enum Outcome {
+pub enum Outcome {
     Known(bool),
     /// Not zero if the test holds.
     Flag(Value),
@@ -17,6 +17,15 @@ enum Outcome {
 impl Builder<'_> {
     pub fn test(&mut self) -> Option<Flow> {
         let statement = self.statement();
+        let special = match statement.op {
+            Op::Compare => self.call_special(After::Test, &[0, 1]),
+            Op::Membership => self.call_special(After::Test, &[1, 0]),
+            Op::Truth if self.feedback().seen[0].only(Seen::OTHER) => self.call_special(After::Test, &[0]),
+            _ => None,
+        };
+        if special.is_some() {
+            return special;
+        }
         let outcome = match statement.op {
             Op::Compare => self.compare()?,
             Op::Identity => self.identity(),
@@ -31,6 +40,12 @@ impl Builder<'_> {
             Op::Truth => self.truth()?,
             _ => return None,
         };
+        Some(self.decide(outcome))
+    }
+
+    /// Ends a test, by a jump or with a bool.
+    pub fn decide(&mut self, outcome: Outcome) -> Flow {
+        let statement = self.statement();
         // Being `None` is worth knowing, as it needs no counting.
         let compared =
             (statement.op == Op::Identity && self.input(1).facts.constant == Some(NONE.word())).then(|| self.input(0));
@@ -43,7 +58,7 @@ impl Builder<'_> {
                     self.bool_value(flag)
                 }
             };
-            return Some(self.finish(result));
+            return self.finish(result);
         };
         let go_on = |this: &mut Self, holds: bool| {
             for mut value in compared.clone().into_iter().filter(|value| holds && !value.is_virtual()) {
@@ -52,7 +67,7 @@ impl Builder<'_> {
             this.drop_inputs();
             if holds == sense && target != next { this.go_to(target) } else { Flow::Next }
         };
-        Some(match outcome {
+        match outcome {
             Outcome::Known(holds) => go_on(self, holds),
             Outcome::Flag(flag) => {
                 let (taken, other) = (self.asm.new_block(), self.asm.new_block());
@@ -62,7 +77,7 @@ impl Builder<'_> {
                 self.aside(other, |this| go_on(this, sense));
                 go_on(self, !sense)
             }
-        })
+        }
     }
 
     fn attempt_test(&mut self, function: *const (), arguments: &[Value]) -> Outcome {
@@ -124,8 +139,7 @@ impl Builder<'_> {
     }
 
     fn compare(&mut self) -> Option<Outcome> {
-        let (op, mut left, mut right) =
-            (CompareOp::ALL[usize::from(self.statement().instr.n % 8)], self.input(0), self.input(1));
+        let (op, mut left, mut right) = (self.statement().comparison(), self.input(0), self.input(1));
         let seen = [self.seen(0, &left), self.seen(1, &right)];
         if let Some((left, right)) = left.constant_int().zip(right.constant_int()) {
             return Some(Outcome::Known(op.apply(left, right)));
@@ -210,7 +224,7 @@ impl Builder<'_> {
             }
         }
         let truth = match &cases[..] {
-            [case] if seen.only(Seen::NONE | Seen::BOOL | Seen::OTHER) => {
+            [case] if case.how == How::Truthy && seen.only(Seen::NONE | Seen::BOOL | Seen::OTHER) => {
                 let is_pointer = self.asm.lacks(word, 7);
                 self.asm.unless(is_pointer, exit, &[]);
                 self.test_guard(&mut Val { facts: Facts::of_kind(Kind::Pointer), ..value }, case.guard, exit);

@@ -3,6 +3,8 @@
 //! Invariant: a case owns nothing of the program's but code objects. Its `detail` may point at a class
 //! attribute, which only code that has just checked the guard may follow.
 
+use krait_builtins_containers::Map;
+use krait_bytecode::Opcode;
 use krait_object::class::attributes::Attributes;
 use krait_object::class::shape::Shape;
 use krait_object::class::{Slot, flags};
@@ -11,13 +13,15 @@ use krait_object::types::{BoundMethod, ClassMethod, MethodDescriptor, Property, 
 use krait_object::value::Word;
 use krait_vm::frame::{Frame, State};
 use krait_vm::language::Super;
+use krait_vm::language::handling::context_method_name;
 use krait_vm::language::quick::{self, lend};
 use krait_vm::run::attribute_cache::{Access, Plan, plan_class_load, plan_load, plan_store};
 use krait_vm::{Code, Function, generator};
 
-use super::{Feedback, Op, Program, REPLACED, Seen, Statement};
+use super::{Feedback, Op, Program, REPLACED, Seen, Source, Statement};
 
 const MOST_CASES: usize = 6;
+const MOST_PARAMETERS: usize = 64;
 const MOST_RENEWALS: u8 = 8;
 /// The most instructions in a callee that is recorded along with its caller.
 const LARGEST_CALLEE: usize = 250;
@@ -50,12 +54,16 @@ pub enum How {
     Known,
     /// A builtin method that is bound to its object. The detail is its member.
     BoundNative,
-    /// The detail is the special method, a Python function.
+    /// The detail is the special method, a Python function; or for a store, the property.
     Special,
+    /// The detail is `__len__`, a Python function. For a call, what is kept is `len`.
+    Length,
     /// The detail has a bit for each suspension that it has been resumed from.
     Resume,
     /// An object that is always true.
     Truthy,
+    /// The source says how the iterator is made up.
+    Iterate,
 }
 
 /// A Python function that is called.
@@ -79,11 +87,12 @@ pub struct Case {
     pub kept: Option<Obj>,
     /// The name of the class that a bound builtin method belongs to.
     pub owner: String,
+    pub source: Option<Source>,
 }
 
 impl Case {
     fn new(how: How, guard: Guard, detail: u64) -> Self {
-        Self { how, guard, detail, has_receiver: false, target: None, kept: None, owner: String::new() }
+        Self { how, guard, detail, has_receiver: false, target: None, kept: None, owner: String::new(), source: None }
     }
 
     fn calling(self, function: &Obj) -> Option<Self> {
@@ -94,6 +103,7 @@ impl Case {
         let target = |case: &Self| case.target.as_ref().map(|target| (target.code.pointer(), target.defaults));
         (self.how, self.guard, self.has_receiver, target(self))
             == (other.how, other.guard, other.has_receiver, target(other))
+            && self.source == other.source
             && (self.detail == other.detail || matches!(self.how, How::Function | How::Resume))
     }
 }
@@ -101,13 +111,16 @@ impl Case {
 fn target(function: &Obj) -> Option<Target> {
     let function = function.exact::<Function>()?;
     let (body, code) = (function.body().ok()?, function.code());
-    let named = body.named?;
+    let parameters = code.argcount as usize..(code.argcount + code.kwonlyargcount) as usize;
+    if body.has_namespace || parameters.end > MOST_PARAMETERS {
+        return None;
+    }
     if body.sites.len() <= LARGEST_CALLEE {
         Program::start(&code);
     }
     let keyword_defaults = function.keyword_defaults.get().map_or_else(Default::default, |defaults| {
         let address = |parameter| Some((parameter, defaults.value_address(&code.local_name(parameter))? as u64));
-        (defaults.ensure_version(), (named.positional..named.all).filter_map(address).collect())
+        (defaults.ensure_version(), parameters.filter_map(address).collect())
     });
     Some(Target { defaults: function.defaults.get().map_or(0, |defaults| defaults.len()), keyword_defaults, code })
 }
@@ -161,6 +174,11 @@ unsafe fn load_attribute(object: &Obj, name: &Ref<Str>, as_method: bool) -> Opti
 }
 
 unsafe fn store_attribute(object: &Obj, name: &Ref<Str>, feedback: &mut Feedback) -> Option<Case> {
+    let found = object.class().lookup(name).filter(|_| object.class().has_generic_setter());
+    if let Some(property) = found.as_ref().and_then(Obj::exact::<Property>) {
+        let case = Case::new(How::Special, versioned(object.header()?.class())?, property.as_obj().word().0);
+        return case.calling(&property.setter.get()?);
+    }
     let Plan { access, detail } = plan_store(object, name);
     let has_room =
         || Attributes::of_object(object).is_some_and(|own| Shape(detail as u32).length() <= own.capacity.get().into());
@@ -198,9 +216,28 @@ fn super_method(inputs: [&Obj; 3], name: &Ref<Str>) -> Option<Case> {
     Some(Case::new(How::Instance(Access::Method), guard, method.word().0))
 }
 
-fn special(object: &Obj, slot: Slot) -> Option<Case> {
-    let method = object.class().lookup(slot.python_name())?;
+fn special(object: &Obj, name: &Ref<Str>) -> Option<Case> {
+    let method = object.class().lookup(name)?;
     Case::new(How::Special, versioned(object.header()?.class())?, method.word().0).calling(&method)
+}
+
+/// The left operand's method, if the right one's has no claim to come first.
+fn operator(left: &Obj, right: &Obj, name: &Ref<Str>) -> Option<Case> {
+    let (own, other) = (left.class(), right.class());
+    let version = if right.header().is_some() { other.ensure_version() } else { u32::MAX };
+    let case = special(left, name).filter(|_| (own.is(other) || !other.is_subclass(own)) && version != 0)?;
+    Some(Case { guard: Guard { other: version, ..case.guard }, ..case })
+}
+
+/// A method that a `with` statement calls.
+fn context_method(manager: &Obj, name: &Ref<Str>) -> Option<Case> {
+    let (method, guard) = (manager.class().lookup(name)?, guard_of(manager, false)?);
+    let is_native = method.exact::<MethodDescriptor>().is_some_and(|method| manager.class().is_subclass(&method.owner));
+    let case = Case {
+        kept: guard.class.map(|_| method.clone()),
+        ..Case::new(How::Instance(Access::Method), guard, method.word().0)
+    };
+    (is_native || method.exact::<Function>().is_some()).then_some(case)
 }
 
 fn call(callable: &Obj, has_receiver: bool) -> Option<Case> {
@@ -234,7 +271,7 @@ fn call(callable: &Obj, has_receiver: bool) -> Option<Case> {
     }
     match callable.cast::<Type>() {
         Some(class) => known().filter(|_| !class.has(flags::HEAP_TYPE)),
-        None => special(callable, Slot::Call),
+        None => special(callable, Slot::Call.python_name()),
     }
 }
 
@@ -247,6 +284,13 @@ unsafe fn resumption(generator: &Obj) -> Option<Case> {
     let point = program.suspensions.iter().take(32).position(|&index| program.body().instr(index) == frame.ip)?;
     let target = Some(Target { code: frame.code().clone(), defaults: 0, keyword_defaults: Default::default() });
     Some(Case { target, ..Case::new(How::Resume, Guard::default(), 1 << point) })
+}
+
+fn is_call_of_len(statement: &Statement, callable: &Obj) -> bool {
+    let is_plain = !statement.instr.has(krait_vm::register::OWNS_B) && statement.keywords().is_empty();
+    is_plain
+        && statement.inputs.len() == 2
+        && interpreter().original_builtin(name!("len")).is_some_and(|len| len.is(callable))
 }
 
 /// Whether a class has a Python function for a slot.
@@ -311,6 +355,11 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
         Op::LoadSuper => {
             super_method([&first, &lend(word(1)), &lend(word(2))], program.name(statement)).filter(|_| as_method)
         }
+        Op::Call if feedback.seen[1].has(Seen::CUSTOM) && is_call_of_len(statement, &first) => {
+            let case = special(&lend(word(1)), Slot::Len.python_name());
+            case.map(|case| Case { how: How::Length, kept: Some(Obj::clone(&first)), ..case })
+                .or_else(|| call(&first, false))
+        }
         Op::Call => {
             let has_receiver = statement.instr.has(krait_vm::register::OWNS_B) && word(1) != Word::EMPTY;
             let generator =
@@ -325,23 +374,31 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
             })
         }
         Op::Step | Op::Send if generator::delegate_frame(&first).is_some() => resumption(&first),
-        Op::Subscript if feedback.seen[0].has(Seen::CUSTOM) => special(&first, Slot::GetItem),
-        Op::StoreSubscript if feedback.seen[0].has(Seen::CUSTOM) => special(&first, Slot::SetItem),
+        Op::Subscript if feedback.seen[0].has(Seen::CUSTOM) => special(&first, Slot::GetItem.python_name()),
+        Op::StoreSubscript if feedback.seen[0].has(Seen::CUSTOM) => special(&first, Slot::SetItem.python_name()),
         Op::StoreSubscript => {
             feedback.seen[REPLACED] =
                 feedback.seen[REPLACED] | Seen::of(quick::sequence_item(word(0), word(1)).unwrap_or(Word::EMPTY));
             return false;
         }
         Op::Binary if feedback.seen[0].has(Seen::CUSTOM) => {
-            let (operator, right) = (statement.instr.n % BinaryOp::ALL.len() as u8, lend(word(1)));
-            let (own, other) = (first.class(), right.class());
-            let comes_first = (own.is(other) || !other.is_subclass(own)) && !own.slots().has(Slot::IAdd.plus(operator));
-            let other = if right.header().is_some() { other.ensure_version() } else { u32::MAX };
-            special(&first, Slot::Add.plus(operator))
-                .filter(|_| comes_first && other != 0 && operator != BinaryOp::Pow as u8)
-                .map(|case| Case { guard: Guard { other, ..case.guard }, ..case })
+            let op = statement.instr.n % BinaryOp::ALL.len() as u8;
+            operator(&first, &lend(word(1)), Slot::Add.plus(op).python_name())
+                .filter(|_| !first.class().slots().has(Slot::IAdd.plus(op)) && op != BinaryOp::Pow as u8)
         }
-        Op::Step if let Some(map) = first.exact::<krait_builtins_containers::Map>() => call(&map.function, false),
+        Op::Compare if feedback.seen[0].has(Seen::CUSTOM) => {
+            operator(&first, &lend(word(1)), statement.comparison().method_name())
+        }
+        Op::Membership if feedback.seen[1].has(Seen::CUSTOM) => special(&lend(word(1)), Slot::Contains.python_name()),
+        Op::Rule(Opcode::LoadSpecial) => context_method(&first, context_method_name(statement.arg)),
+        Op::Step if let Some(map) = first.exact::<Map>() => call(&map.function, false),
+        Op::Step if first.class().has(flags::HEAP_TYPE) => special(&first, Slot::Next.python_name()),
+        Op::Step => Source::of(&first, 0)
+            .map(|source| Case { source: Some(source), ..Case::new(How::Iterate, Guard::default(), 0) }),
+        Op::Truth if overrides(first.class(), Slot::Bool) => special(&first, Slot::Bool.python_name()),
+        Op::Truth if overrides(first.class(), Slot::Len) && !first.class().slots().has(Slot::Bool) => {
+            special(&first, Slot::Len.python_name()).map(|case| Case { how: How::Length, ..case })
+        }
         Op::Truth if Seen::of(word(0)).only(Seen::OTHER) => {
             let is_truthy = !first.class().slots().has(Slot::Bool) && !first.class().slots().has(Slot::Len);
             versioned(first.class()).filter(|_| is_truthy).map(|guard| Case::new(How::Truthy, guard, 0))

@@ -4,6 +4,7 @@
 
 mod cases;
 mod seen;
+mod source;
 mod statement;
 
 use std::cell::{Cell, RefCell};
@@ -16,7 +17,8 @@ use krait_vm::frame::{Frame, State};
 use krait_vm::register::{Body, Handler, Instr, Next};
 use krait_vm::tiering::Arrival;
 pub use seen::Seen;
-pub use statement::{Op, Statement, Work};
+pub use source::Source;
+pub use statement::{Input, Op, Statement, Work};
 
 use crate::tier::Entry;
 

@@ -224,6 +224,10 @@ impl Statement {
         )
     }
 
+    pub fn comparison(&self) -> CompareOp {
+        CompareOp::ALL[usize::from(self.instr.n % 8)]
+    }
+
     /// The keyword names of a call.
     pub fn keywords(&self) -> &[Obj] {
         // SAFETY: a call's `y` is null or a tuple, which its code object keeps alive.

@@ -163,6 +163,11 @@ pub unsafe extern "C" fn next(iterator: Word) -> Word {
     NoPython::during(|| lend(iterator).next().transpose()).map_or(Word::EMPTY, super::outcome)
 }
 
+/// The last step of an iterator that has no more items, and that runs no Python code.
+pub unsafe extern "C" fn exhaust(iterator: Word) {
+    NoPython::during(|| drop(lend(iterator).next()));
+}
+
 pub unsafe extern "C" fn equal_strings(left: &krait_object::value::Header, right: &krait_object::value::Header) -> u64 {
     let [left, right] = [left, right].map(|string| &*std::ptr::from_ref(string).add(1).cast::<Str>());
     left.equals(right).into()

@@ -17,7 +17,7 @@ use krait_vm::{generator, tracing};
 use super::objects::{self, Form};
 use crate::layout::{FUNCTION_SLOT, slot_offset};
 use crate::options::options;
-use crate::profile::{Op, Program};
+use crate::profile::{Input, Op, Program};
 use crate::tier::{self, Unit};
 
 /// Failures that the profile does not explain, before a statement is made more general.
@@ -78,8 +78,12 @@ pub enum After {
     Link,
     Store,
     Operator,
-    /// It is the function of a `map`, and gives the item of a loop.
-    Mapped,
+    /// It is `__next__` or the function of a `map`, and gives the item of a loop.
+    Item,
+    /// It decides a comparison, a test of membership, or one of truth.
+    Test,
+    /// It is `__len__`, for `len` or for a test of truth.
+    Length,
     /// It is a generator, whose items the caller's consumer takes.
     Consumed,
 }
@@ -216,31 +220,38 @@ impl ExitFrame {
     /// Ends the statement of `caller` that this special method was called for.
     unsafe fn conclude(&self, caller: *mut Frame, result: PyResult<Obj>) -> Next {
         let cx = Cx { ip: (*caller).ip, fp: caller };
-        if self.after == After::Mapped {
-            let item = result
-                .map(Some)
-                .or_else(|error| if error.matches(&exc::StopIteration) { Ok(None) } else { Err(error) });
-            return item.map_or_else(|error| raise_in(caller, error), |item| cx.go_on_with(item));
-        }
-        let (right, left, operator) = (cx.take_c(), cx.take_b(), usize::from(cx.instr().n));
-        let result = match (self.after, result) {
-            (After::Store, result) => {
-                drop(Obj::from_word(cx.own(*cx.a(), krait_vm::register::OWNS_A)));
-                result
-            }
-            (_, Ok(result)) if result.is_not_implemented() => left.after_declining(
-                BinaryOp::ALL[operator % BinaryOp::ALL.len()],
-                &right,
-                operator >= BinaryOp::ALL.len(),
-            ),
-            (_, result) => result,
+        let body = (*caller).body();
+        let Some(statement) = Program::of(body).map(|program| &program.statements[body.index_of(cx.ip)]) else {
+            unreachable!("a special method is inlined only into a program")
         };
-        drop((left, right));
-        match result {
-            Ok(_) if self.after == After::Store => cx.following(),
-            Ok(result) => cx.store(result),
-            Err(error) => raise_in(caller, error),
-        }
+        let take = |input: &Input| match input.constant {
+            None if input.owned => Obj::from_word(*cx.register(input.register)),
+            constant => Obj::from_word(constant.unwrap_or_else(|| *cx.register(input.register)).retain()),
+        };
+        let operands: Vec<_> = statement.inputs.iter().map(take).collect();
+        let (number, count) = (usize::from(statement.instr.n), BinaryOp::ALL.len());
+        let result = match (result, statement.op) {
+            (Ok(result), Op::Binary) if result.is_not_implemented() => {
+                operands[0].after_declining(BinaryOp::ALL[number % count], &operands[1], number >= count)
+            }
+            (Ok(result), Op::Compare) if result.is_not_implemented() => {
+                operands[0].after_declining_comparison(&operands[1], statement.comparison())
+            }
+            (Err(error), Op::Step) if error.matches(&exc::StopIteration) => return cx.go_on_with(None),
+            (result, _) => result,
+        };
+        drop(operands);
+        let next = result.and_then(|result| match (self.after, statement.op) {
+            (After::Store, _) => Ok(cx.following()),
+            (After::Item, _) => Ok(cx.go_on_with(Some(result))),
+            (After::Length, Op::Truth) => { result }.as_returned_length().map(|length| cx.decide(length != 0)),
+            (After::Length, _) => { result }.as_returned_length().map(|length| cx.store(length.into_obj())),
+            (_, Op::Truth) => { result }.as_returned_truth().map(|truth| cx.decide(truth)),
+            (_, Op::Membership) => { result }.is_true().map(|truth| cx.decide(truth)),
+            (_, Op::Compare) => cx.decide_by(result),
+            _ => Ok(cx.store(result)),
+        });
+        next.unwrap_or_else(|error| raise_in(caller, error))
     }
 }
 

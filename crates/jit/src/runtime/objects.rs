@@ -107,6 +107,10 @@ pub extern "C" fn set() -> Word {
     krait_object::types::Set::new().into_obj().into_word()
 }
 
+pub extern "C" fn dict() -> Word {
+    Dict::new().into_obj().into_word()
+}
+
 pub unsafe extern "C" fn cell(contents: Word) -> Word {
     CellObject::new((contents != Word::EMPTY).then(|| Obj::from_word(contents))).into_obj().into_word()
 }

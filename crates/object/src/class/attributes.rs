@@ -142,8 +142,7 @@ impl Attributes {
         let shape = self.shape.get();
         if shape != Shape::IN_DICT {
             let Some(position) = shape.position(name) else { return Ok(None) };
-            let mut others = shape.names().iter().enumerate().filter(|(index, _)| *index != position);
-            if let Some(shorter) = others.try_fold(Shape::EMPTY, |shape, (_, name)| shape.with(name, self.class())) {
+            if let Some(shorter) = shape.without(position, self.class()) {
                 self.shape.set(shorter);
                 // SAFETY: the value is taken out once, and the later ones close the gap.
                 unsafe {

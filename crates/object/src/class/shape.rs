@@ -54,6 +54,19 @@ impl Shape {
         }
     }
 
+    /// The shape without the name at a position, unless a limit forbids making it.
+    pub fn without(self, position: usize, class: &Type) -> Option<Self> {
+        // No name has so low an address.
+        let key = (self, position);
+        if let Some(&shorter) = TABLE.borrow().successors.get(&key) {
+            return Some(shorter);
+        }
+        let mut others = self.names().iter().enumerate().filter(|(index, _)| *index != position);
+        let shorter = others.try_fold(Self::EMPTY, |shape, (_, name)| shape.with(name, class))?;
+        TABLE.borrow_mut().successors.insert(key, shorter);
+        Some(shorter)
+    }
+
     /// The shape with one more name, unless a limit forbids making it.
     pub fn with(self, name: &Ref<Str>, class: &Type) -> Option<Self> {
         let name = if name.is_interned() { name.clone() } else { Str::intern_text(name.text()) };

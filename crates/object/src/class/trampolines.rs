@@ -41,11 +41,24 @@ fn invoke_unless_none(slot: Slot, this: &Obj, operands: &[Obj], refusal: fn(Stri
 }
 
 fn len(this: &Obj) -> PyResult<usize> {
-    let length = invoke(Slot::Len, this, &[])?.to_index()?;
-    if length.int_view().is_some_and(IntView::is_negative) {
-        return Err(value_error!("__len__() should return >= 0"));
+    invoke(Slot::Len, this, &[])?.as_returned_length()
+}
+
+/// What the results of special methods stand for.
+impl Obj {
+    #[inline]
+    pub fn as_returned_length(&self) -> PyResult<usize> {
+        let length = self.to_index()?;
+        if length.int_view().is_some_and(IntView::is_negative) {
+            return Err(value_error!("__len__() should return >= 0"));
+        }
+        Ok(length.to_size(&exc::OverflowError)? as usize)
     }
-    Ok(length.to_size(&exc::OverflowError)? as usize)
+
+    #[inline]
+    pub fn as_returned_truth(&self) -> PyResult<bool> {
+        self.as_bool().ok_or_else(|| type_error!("__bool__ should return bool, returned {}", self.class().name()))
+    }
 }
 
 fn hash(this: &Obj) -> PyResult<i64> {
@@ -59,9 +72,8 @@ fn hash(this: &Obj) -> PyResult<i64> {
 }
 
 fn bool(this: &Obj) -> PyResult<bool> {
-    let truth =
-        invoke_unless_none(Slot::Bool, this, &[], |class| format!("'{class}' cannot be interpreted as a boolean"))?;
-    truth.as_bool().ok_or_else(|| type_error!("__bool__ should return bool, returned {}", truth.class().name()))
+    let refusal = |class| format!("'{class}' cannot be interpreted as a boolean");
+    invoke_unless_none(Slot::Bool, this, &[], refusal)?.as_returned_truth()
 }
 
 fn compare(this: &Obj, other: &Obj, op: CompareOp) -> PyResult<Obj> {

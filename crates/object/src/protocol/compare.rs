@@ -70,7 +70,18 @@ impl Obj {
         thread().check_stack()?;
         let (left, right) = (self.class(), other.class());
         let right_first = !left.is(right) && right.is_subclass(left);
-        for swaps in [right_first, !right_first] {
+        self.compare_in_turn(other, op, &[right_first, !right_first])
+    }
+
+    /// The rest of a comparison, once this object's own method, which came first, has declined it.
+    pub fn after_declining_comparison(&self, other: &Self, op: CompareOp) -> PyResult<Self> {
+        self.compare_in_turn(other, op, &[true])
+    }
+
+    #[inline(always)]
+    fn compare_in_turn(&self, other: &Self, op: CompareOp, turns: &[bool]) -> PyResult<Self> {
+        let (left, right) = (self.class(), other.class());
+        for &swaps in turns {
             let (this, other, op) = if swaps { (other, self, op.swapped()) } else { (self, other, op) };
             if let Some(compare) = this.class().slots().compare() {
                 let result = compare(this, other, op)?;

@@ -7,6 +7,7 @@ use krait_object::value::Word;
 use super::Function;
 use crate::Code;
 use crate::frame::{Frame, stack};
+use crate::register::Body;
 
 /// The locals of a frame that is being filled: each is unbound or owned.
 struct Parameters<'a>(&'a mut [Word]);
@@ -25,18 +26,30 @@ impl Parameters<'_> {
 
 impl Function {
     /// Pushes a frame for a call with `first`, if any, before `args`. The caller enters it next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_frame(this: &Ref<Self>, first: Option<&Obj>, args: Args<'_>) -> PyResult<*mut Frame> {
         let body = this.body()?;
+        let (skipped, values) = (usize::from(first.is_some()), args.all());
+        let is_plain = args.names().is_none() && values.len() + skipped == body.plain_parameters;
+        if is_plain && stack::has_room(thread(), body.frame_size) {
+            // SAFETY: there is room, and each parameter is written at once.
+            unsafe {
+                let frame = stack::claim(thread(), this.clone(), body, body.plain_parameters);
+                first.into_iter().for_each(|first| (*frame).register(0).write(first.word().retain()));
+                for (index, value) in values.iter().enumerate() {
+                    (*frame).register(skipped + index).write_volatile(value.word().retain());
+                }
+                return Ok(frame);
+            }
+        }
+        Self::push_and_bind(this, body, first, args)
+    }
+
+    #[inline(never)]
+    fn push_and_bind(this: &Ref<Self>, body: &Body, first: Option<&Obj>, args: Args<'_>) -> PyResult<*mut Frame> {
         let frame = stack::push(this.clone(), body)?;
         // SAFETY: the frame is new, and no one else sees its locals, which `push` left unbound.
         let mut locals = Parameters(unsafe { std::slice::from_raw_parts_mut((*frame).register(0), body.locals) });
-        let skipped = usize::from(first.is_some());
-        if args.names().is_none() && args.all().len() + skipped == body.plain_parameters {
-            first.into_iter().for_each(|first| locals.bind(0, first.clone()));
-            args.all().iter().enumerate().for_each(|(index, value)| locals.bind(skipped + index, value.clone()));
-            return Ok(frame);
-        }
         // SAFETY: as above.
         let code = unsafe { (*frame).code() };
         match this.bind(code, &mut locals, first, args) {
@@ -49,7 +62,7 @@ impl Function {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn bind(&self, code: &Code, locals: &mut Parameters<'_>, first: Option<&Obj>, args: Args<'_>) -> PyResult<()> {
         let (positional, values, skipped) = (code.argcount as usize, args.values(), usize::from(first.is_some()));
         let (named, given) = (positional + code.kwonlyargcount as usize, values.len() + skipped);

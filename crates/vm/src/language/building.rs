@@ -3,6 +3,7 @@
 use krait_bytecode::oparg::{Conversion, FunctionAttribute};
 use krait_object::prelude::*;
 use krait_object::types::Set;
+use krait_object::value::Word;
 
 use super::At;
 use crate::Function;
@@ -80,17 +81,29 @@ fn describe(callable: &Obj) -> PyResult<String> {
 /// Adds `**mapping` to the keywords of the callable that lies lowest.
 pub fn merge_keywords(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
     let (keywords, other) = ends::<Dict>(&operands[3..])?;
+    add_keywords(&operands[0], keywords, other).map(|()| none())
+}
+
+/// The dict for `callable(*positional, **mapping)`, if it has keywords. The translator leaves it to this to copy a lone mapping.
+#[inline(always)]
+pub fn keyword_arguments(callable: &Obj, positional: &Obj, mapping: Obj) -> PyResult<Obj> {
+    if mapping.word() == Word::EMPTY || (mapping.exact::<Dict>().is_some() && positional.exact::<Tuple>().is_some()) {
+        return Ok(mapping);
+    }
+    let keywords = Dict::new();
+    add_keywords(callable, &keywords, &mapping).map(|()| keywords.into())
+}
+
+fn add_keywords(callable: &Obj, keywords: &Dict, other: &Obj) -> PyResult<()> {
     if !is_mapping(other)? {
         return Err(type_error!(
             "{} argument after ** must be a mapping, not {}",
-            describe(&operands[0])?,
+            describe(callable)?,
             other.class().name()
         ));
     }
     let add = |key: Obj, value: &dyn Fn(&Obj) -> PyResult<Obj>| match keywords.contains(&key)? {
-        true => {
-            Err(type_error!("{} got multiple values for keyword argument '{}'", describe(&operands[0])?, key.str()?))
-        }
+        true => Err(type_error!("{} got multiple values for keyword argument '{}'", describe(callable)?, key.str()?)),
         false => keywords.set(key.clone(), value(&key)?),
     };
     match other.as_plain_dict() {
@@ -98,7 +111,7 @@ pub fn merge_keywords(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
         Some(dict) => dict.entries().try_for_each(|(key, value)| add(key, &|_| Ok(value.clone())))?,
         None => other.mapping_keys()?.into_iter().try_for_each(|key| add(key, &|key| other.get_item(key)))?,
     }
-    Ok(none())
+    Ok(())
 }
 
 /// The tuple for `callable(*iterable)`.

@@ -144,8 +144,8 @@ pub(crate) fn combine_for_reraise(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> 
 
 /// A context manager's method, with its receiver unless it is already bound.
 pub(crate) fn context_method(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
-    let names = [name!("__enter__"), name!("__exit__"), name!("__aenter__"), name!("__aexit__")];
-    let (manager, name, is_async) = (&operands[0], names[at.arg as usize], at.arg >= SpecialMethod::AsyncEnter as u32);
+    let (manager, name, is_async) =
+        (&operands[0], context_method_name(at.arg), at.arg >= SpecialMethod::AsyncEnter as u32);
     match manager.class().lookup(name) {
         Some(method) if method.class().has(flags::METHOD_DESCRIPTOR) => Ok((method, manager).into_obj()),
         Some(attribute) => Ok((attribute.bind(Some(manager), manager.class())?,).into_obj()),
@@ -156,7 +156,9 @@ pub(crate) fn context_method(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
                 manager.class().full_name(),
                 protocol(is_async)
             );
-            if names[if is_async { 0..2 } else { 2..4 }].iter().all(|other| manager.class().lookup(other).is_some()) {
+            if (if is_async { 0..2 } else { 2..4 })
+                .all(|other| manager.class().lookup(context_method_name(other)).is_some())
+            {
                 let statement = if is_async { "with" } else { "async with" };
                 message += &format!(
                     " but it supports the {} protocol. Did you mean to use '{statement}'?",
@@ -174,4 +176,15 @@ pub(crate) fn exit_with_exception(_: At<'_>, operands: &[Obj]) -> PyResult<Obj> 
     let arguments =
         [operands[1].clone(), error.as_obj().class().to_obj(), error.to_obj(), error.traceback.get().into_obj()];
     operands[0].call(&arguments[usize::from(operands[1].word() == krait_object::value::Word::EMPTY)..])
+}
+
+/// The name that the argument of `LOAD_SPECIAL` selects.
+#[inline(always)]
+pub fn context_method_name(arg: u32) -> &'static Ref<Str> {
+    match arg {
+        0 => name!("__enter__"),
+        1 => name!("__exit__"),
+        2 => name!("__aenter__"),
+        _ => name!("__aexit__"),
+    }
 }

@@ -60,12 +60,22 @@ impl Cx {
 
     /// Acts on the outcome of a slow test.
     #[inline(always)]
-    unsafe fn decide(self, outcome: bool) -> Next {
+    pub unsafe fn decide(self, outcome: bool) -> Next {
         match (self.has(BRANCHES), outcome == self.has(IF_TRUE)) {
             (true, true) => self.target(),
             (true, false) => self.following(),
             (false, agrees) => self.store(Obj::bool(agrees)),
         }
+    }
+
+    /// Acts on what a comparison's method has given.
+    #[inline(always)]
+    pub unsafe fn decide_by(self, result: Obj) -> PyResult<Next> {
+        if self.instr().n & AS_BOOL == 0 {
+            return Ok(self.store(result));
+        }
+        let outcome = { result }.is_true()?;
+        Ok(self.decide(outcome))
     }
 }
 
@@ -185,7 +195,7 @@ slow! {
             _ if let Some(outcome) = compare_numbers(operator, left.word(), right.word()) => outcome,
             _ => {
                 let result = { left }.rich_compare(&{ right }, operator)?;
-                return Ok(if number & AS_BOOL == 0 { cx.store(result) } else { let outcome = { result }.is_true()?; cx.decide(outcome) });
+                return cx.decide_by(result);
             }
         };
         drop((left, right));

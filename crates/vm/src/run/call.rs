@@ -353,6 +353,7 @@ slow! {
 #[inline(always)]
 pub(super) unsafe fn call_with_unpacking(cx: Cx) -> PyResult<Next> {
     let [callable, _, positional, keywords] = cx.register(cx.instr().b).cast::<[Obj; 4]>().read();
+    let keywords = building::keyword_arguments(&callable, &positional, keywords)?;
     let positional = building::positional_arguments(&callable, positional)?;
     let next = Args::with_dict(&positional, keywords.cast::<Dict>().map(|keywords| &**keywords), |args| {
         let method = callable.exact::<BoundMethod>();

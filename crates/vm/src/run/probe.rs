@@ -190,7 +190,8 @@ slow! {
     pub fn call_unpacked_announced(cx) {
         let [callable, _, positional, keywords] = &mut *cx.register(cx.instr().b).cast::<[Obj; 4]>();
         let is_native = !callable.is_a::<Function>() && !callable.is_a::<BoundMethod>();
-        let prepared = building::positional_arguments(callable, positional.clone()).and_then(|arguments| {
+        let merged = building::keyword_arguments(callable, positional, keywords.clone()).map(|merged| *keywords = merged);
+        let prepared = merged.and_then(|()| building::positional_arguments(callable, positional.clone())).and_then(|arguments| {
             *positional = arguments.to_obj();
             Ok((announce_call(cx, callable, arguments.first())?, arguments))
         });

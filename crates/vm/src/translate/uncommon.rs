@@ -6,7 +6,7 @@ use krait_bytecode::{Malformed, Opcode};
 use krait_object::prelude::*;
 
 use super::flow::Op;
-use super::{Translated, Translator};
+use super::{Entry, Translated, Translator};
 use crate::language::{Rule, building, handling, import, intrinsics, iterating, namespaces, patterns, slices};
 use crate::register::{Handler, Instr};
 use crate::run::{call, resume, rules, unwind};
@@ -53,6 +53,13 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// The local that the next ops pass as `**local`, with no other keywords.
+    fn lone_keywords(&self) -> Option<u32> {
+        let [load, merge, call] = [1, 2, 3].map(|ahead| self.upcoming(ahead));
+        let is_passed = (merge?.opcode, merge?.arg, call?.opcode) == (Opcode::DictMerge, 1, Opcode::CallFunctionEx);
+        load.filter(|load| load.opcode == Opcode::LoadFast && is_passed).map(|load| load.arg)
+    }
+
     pub(super) fn lower_uncommon(&mut self, op: Op) -> Translated {
         use Opcode::*;
         let unknown = Malformed("an instruction's argument means nothing");
@@ -83,6 +90,14 @@ impl Translator<'_> {
             BuildString => (building::string, 0),
             BuildSlice if (2..=3).contains(&op.arg) => (|_, operands| Ok(slices::slice_of(operands)), 0),
             BuildSet => (building::set, 0),
+            BuildMap
+                if op.arg == 0
+                    && let Some(mapping) = self.lone_keywords() =>
+            {
+                self.push(Entry::Borrowed(self.variable(mapping)?));
+                self.consumed += 2;
+                return Ok(());
+            }
             BuildMap => (building::dict, 0),
             BuildTemplate => (|_, operands| intrinsics::from_typing(name!("_make_template"), operands), 0),
             BuildInterpolation => (intrinsics::interpolation, 0),
