@@ -21,6 +21,7 @@ pub use iterators::{Enumerate, ListReverseIterator, Map, Reversed, Zip, builtin_
 use krait_object::prelude::*;
 use krait_object::types::{FrozenSet, ListIterator, Range, RangeIterator, SequenceIterator, Set, Slice, TupleIterator};
 pub use sort::sort_list;
+pub use sum::continue_sum;
 
 /// Gives the container classes their methods. Call it before the interpreter starts.
 pub fn install() {

@@ -6,12 +6,11 @@
 use krait_numeric::complex::Complex as Number;
 use krait_numeric::math::sums::CompensatedSum;
 use krait_object::prelude::*;
-use krait_object::protocol::Iteration;
 use krait_object::types::{ByteArray, Complex};
 
 /// Feeds terms to `absorb` until it declines one. `Err`s and the declined term end the phase.
 #[inline(always)]
-fn run(terms: &mut Iteration, mut absorb: impl FnMut(&Obj) -> bool) -> PyResult<Option<Obj>> {
+fn run(terms: &mut impl Iterator<Item = PyResult<Obj>>, mut absorb: impl FnMut(&Obj) -> bool) -> PyResult<Option<Obj>> {
     for term in terms {
         let term = term?;
         if !absorb(&term) {
@@ -26,9 +25,14 @@ fn real_term(term: &Obj) -> Option<f64> {
     term.exact_float().or_else(|| term.int_view()?.to_f64().ok())
 }
 
-pub fn sum(iterable: &Obj, mut total: Obj) -> PyResult<Obj> {
-    let mut terms = iterable.iterate()?;
-    refuse_text(&total)?;
+pub fn sum(iterable: &Obj, start: Obj) -> PyResult<Obj> {
+    let terms = iterable.iterate()?;
+    refuse_text(&start)?;
+    continue_sum(terms, start, 0.0)
+}
+
+/// Adds terms to a total. If that is a float, `error` is what rounding has lost so far.
+pub fn continue_sum(mut terms: impl Iterator<Item = PyResult<Obj>>, mut total: Obj, error: f64) -> PyResult<Obj> {
     // Ends a phase: returns its total at the end of the terms, or else adds the declined term to it.
     macro_rules! settle {
         ($declined:expr, $total:expr) => {
@@ -45,7 +49,7 @@ pub fn sum(iterable: &Obj, mut total: Obj) -> PyResult<Obj> {
             sum
         );
     }
-    if let Some(mut sum) = total.exact_float().map(CompensatedSum::new) {
+    if let Some(mut sum) = total.exact_float().map(|sum| CompensatedSum { sum, error }) {
         settle!(run(&mut terms, |term| real_term(term).map(|term| sum.add(term)).is_some()), sum.total());
     }
     if let Some([mut re, mut im]) =

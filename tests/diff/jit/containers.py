@@ -130,3 +130,7 @@ def numbers(point, number):
 
 for arguments in [(Point(1, 2), 5), (Point(5, 2), 2.5), (tuple.__new__(Point, [1]), 5), (Point(0, 0), 1e300 > 0)]:
     print(hot(numbers, *arguments))
+
+sums = [[0.1] * 10, [], [-0.0], [1e100, 1.0, -1e100], [0.5, 1, 2**70, 0.1], [1e308, 1e308], [0.1, 0.2, 1j], [0.5, ""]]
+for terms in sums:
+    print(hot(lambda terms: sum(term for term in terms), terms))

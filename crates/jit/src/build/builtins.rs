@@ -346,11 +346,7 @@ impl Builder<'_> {
                 .map(|value| if are_ints { self.int(value) } else { self.float(value, all, false) });
             let wins = self.compare_numbers(op, [rival, best], [all; 2])?;
             let chosen = self.asm.ins().select(wins, new, old);
-            best = if are_ints {
-                self.int_value(chosen)
-            } else {
-                Val { float: Ssa::Is(chosen), ..self.fresh(Kind::Float, Hold::Free) }
-            };
+            best = if are_ints { self.int_value(chosen) } else { self.bare_float(chosen) };
         }
         Some(best)
     }

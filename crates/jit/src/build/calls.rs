@@ -273,6 +273,7 @@ impl Builder<'_> {
             if keeps_inputs
                 && statement.inputs[input].owned
                 && self.input(input).form == Form::Tuple
+                && !self.input(input).parts.iter().any(Val::is_virtual)
                 && self.is_only_unpacked(body, &bound, input)
             {
             } else if keeps_inputs && self.input(input).is_virtual() {

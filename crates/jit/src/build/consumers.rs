@@ -1,5 +1,7 @@
 //! `sum`, `list` and `set` of a generator, as a loop within the statement that calls them.
 
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::types::I64;
 use krait_object::types::Set;
 
 use super::prelude::*;
@@ -16,12 +18,17 @@ impl Builder<'_> {
         let (statement, index, mut generator) = (self.statement(), self.state.top().index, self.input(input));
         let program =
             self.seen(input, &generator).only(Seen::GENERATOR).then(|| self.resumable(&generator, Link::Loop))??;
-        let yields_ints =
-            |&index: &usize| !program.has_run(index) || program.feedback[index].borrow().seen[0].only(Seen::INT);
+        let yields = |kinds: Seen| {
+            let is_right =
+                |&index: &usize| !program.has_run(index) || program.feedback[index].borrow().seen[0].only(kinds);
+            program.suspensions.iter().all(is_right)
+        };
         let has_setbacks = program.suspensions.iter().any(|&index| program.feedback[index].borrow().setbacks > 0);
-        if has_setbacks || (consumer == Consumer::Sum && !program.suspensions.iter().all(yields_ints)) {
-            return None;
-        }
+        let consumer = match consumer {
+            _ if has_setbacks => return None,
+            Consumer::Sum if !yields(Seen::INT) => yields(Seen::ANY_FLOAT).then_some(Consumer::FloatSum)?,
+            consumer => consumer,
+        };
         self.prepare_to_take(input);
         if !generator.is_virtual() || program.escapes.get() {
             self.exact::<krait_vm::Generator>(&mut generator);
@@ -30,6 +37,12 @@ impl Builder<'_> {
         self.drop_inputs();
         let total = match consumer {
             Consumer::Sum => self.constant(Word::small(0)),
+            Consumer::FloatSum => {
+                let [total, error] = [-0.0, 0.0].map(|start| self.asm.ins().f64const(start));
+                let error = self.bare_float(error);
+                self.set(statement.instr.b + 2, error);
+                self.bare_float(total)
+            }
             _ => {
                 let (make, kind) = if consumer == Consumer::List {
                     (objects::list as *const (), Kind::of::<List>())
@@ -60,10 +73,18 @@ impl Builder<'_> {
         let depth = self.state.frames.len() - 2;
         let (slot, consumer) = (self.consumer_slots(depth)?.0, self.state.frames[depth].consumer?);
         let (mut total, mut item) = (self.state.frames[depth].slots[slot].clone()?, self.input(0));
-        let word = self.word(&mut total);
         match consumer {
+            Consumer::FloatSum => {
+                let mut error = self.state.frames[depth].slots[slot + 2].clone()?;
+                let seen = self.seen(0, &item);
+                let term = self.float(&mut item, if seen.only(Seen::ANY_FLOAT) { seen } else { return None }, false);
+                let [sum, error] = [&mut total, &mut error].map(|value| value.read_float(&mut self.asm));
+                for (slot, float) in [slot, slot + 2].into_iter().zip(self.add_with_error(sum, error, term)) {
+                    self.state.frames[depth].slots[slot] = Some(self.bare_float(float));
+                }
+            }
             Consumer::Sum => {
-                let term = self.int(&mut item);
+                let (word, term) = (self.word(&mut total), self.int(&mut item));
                 let doubled = self.asm.add(term, -1);
                 let sum = self.asm.ins().sadd_overflow(word, doubled);
                 let sum = self.checked(sum);
@@ -71,21 +92,41 @@ impl Builder<'_> {
             }
             Consumer::List => self.append_to(&mut total, 0),
             Consumer::Set => {
-                let item = self.word(&mut item);
-                self.attempt(attempts::add as _, &[word, item]);
+                let arguments = [self.word(&mut total), self.word(&mut item)];
+                self.attempt(attempts::add as _, &arguments);
             }
         }
         self.drop_inputs();
         Some(())
     }
 
+    /// A step of Neumaier's sum. Adding zero first turns the mark of an empty sum into zero.
+    fn add_with_error(&mut self, sum: Value, error: Value, term: Value) -> [Value; 2] {
+        let zero = self.asm.ins().f64const(0.0);
+        let sum = self.asm.ins().fadd(sum, zero);
+        let (total, sizes) = (self.asm.ins().fadd(sum, term), [sum, term].map(|float| self.asm.ins().fabs(float)));
+        let [of_term, of_sum] = [(sum, term), (term, sum)].map(|(larger, smaller)| {
+            let lost = self.asm.ins().fsub(larger, total);
+            self.asm.ins().fadd(lost, smaller)
+        });
+        let sum_is_larger = self.asm.ins().fcmp(FloatCC::GreaterThanOrEqual, sizes[0], sizes[1]);
+        let lost = self.asm.ins().select(sum_is_larger, of_term, of_sum);
+        [total, self.asm.ins().fadd(error, lost)]
+    }
+
     /// Ends the statement, whose generator has returned.
     pub fn end_consuming(&mut self) {
         let Some((total, generator)) = self.consumer_slots(self.state.frames.len() - 1) else { return };
-        let result = self.peek(total);
+        let mut result = self.peek(total);
+        if self.state.top_mut().consumer.take() == Some(Consumer::FloatSum) {
+            let floats = [result, self.peek(generator + 1)].map(|mut value| value.read_float(&mut self.asm));
+            let bits = floats.map(|float| self.asm.reinterpret(I64, float));
+            let word = self.asm.call(objects::float_sum as _, &bits);
+            result = self.value(word, Kind::Any, Hold::Owned);
+            self.state.top_mut().slots[generator + 1] = None;
+        }
         self.state.top_mut().slots[total] = None;
         self.state.top_mut().slots[generator].take().into_iter().for_each(|generator| self.let_go(generator));
-        self.state.top_mut().consumer = None;
         self.set(self.statement().outputs[0], result);
     }
 }

@@ -81,11 +81,15 @@ impl Builder<'_> {
         self.value(word, Kind::Int, Hold::Free)
     }
 
+    pub fn bare_float(&mut self, float: Value) -> Val {
+        self.asm.has_floats = true;
+        Val { float: Ssa::Is(float), ..self.fresh(Kind::Float, Hold::Free) }
+    }
+
     /// The result of arithmetic. Where floats have not fitted words, each gets its object at once, to have one identity.
     pub fn float_value(&mut self, float: Value) -> Val {
-        self.asm.has_floats = true;
         if !self.has_wide_floats {
-            return Val { float: Ssa::Is(float), ..self.fresh(Kind::Float, Hold::Free) };
+            return self.bare_float(float);
         }
         let (word, [is_tagged, is_number]) = encode(&mut self.asm, float);
         let fits = self.asm.ins().band(is_tagged, is_number);

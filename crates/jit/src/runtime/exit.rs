@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use krait_builtins_containers::continue_sum;
 use krait_object::memory::release;
 use krait_object::prelude::*;
 use krait_object::types::Set;
@@ -92,6 +93,8 @@ pub enum After {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Consumer {
     Sum,
+    /// The total is minus zero until there has been a term, and its error is in the register after the generator.
+    FloatSum,
     List,
     Set,
 }
@@ -101,13 +104,18 @@ impl Consumer {
     unsafe fn conclude(self, caller: *mut Frame, step: Option<PyResult<Obj>>) -> Next {
         let cx = Cx { ip: (*caller).ip, fp: caller };
         let [total, generator] = cx.register(cx.instr().b).cast::<[Obj; 2]>().read();
+        let error = (self == Self::FloatSum).then(|| Obj::from_word(*cx.register(cx.instr().b + 2)));
         let work = move || {
             let item =
                 step.transpose()?.filter(|_| (*generator::frame_of(generator.word())).status.state != State::Finished);
             match self {
-                Self::Sum => {
-                    let start = item.map_or(Ok(total.clone()), |item| total.binary(BinaryOp::Add, &item))?;
-                    return interpreter().original_builtin(name!("sum")).unwrap_or_default().call2(&generator, &start);
+                Self::Sum | Self::FloatSum => {
+                    let is_empty = total.exact_float().is_some_and(|total| total.to_bits() == (-0.0f64).to_bits());
+                    let (terms, error) = (
+                        item.map(Ok).into_iter().chain(generator.iterate()?),
+                        error.and_then(|error| error.exact_float()),
+                    );
+                    return continue_sum(terms, if is_empty { Obj::int(0) } else { total }, error.unwrap_or(0.0));
                 }
                 Self::List => {
                     let list = total.parse::<&List>()?;

@@ -6,6 +6,7 @@ use krait_builtins_containers::{
     DictItems, DictKeys, DictValues, Enumerate, ItemIterator, KeyIterator, ListReverseIterator, Map, ValueIterator, Zip,
 };
 use krait_builtins_text::{AsciiIterator, BytesIterator};
+use krait_numeric::math::sums::CompensatedSum;
 use krait_object::memory::cell::NoPython;
 use krait_object::prelude::*;
 use krait_object::types::{ListIterator, Range, RangeIterator, Slice, TupleIterator};
@@ -117,6 +118,12 @@ pub unsafe extern "C" fn cell(contents: Word) -> Word {
 
 pub extern "C" fn float(bits: u64) -> Word {
     Obj::float(f64::from_bits(bits)).into_word()
+}
+
+/// What `sum` gives for the bits of its total and of its error. Minus zero stands for no terms.
+pub extern "C" fn float_sum(total: u64, error: u64) -> Word {
+    let sum = CompensatedSum { sum: f64::from_bits(total), error: f64::from_bits(error) };
+    if total == (-0.0f64).to_bits() { Word::small(0) } else { float(sum.total().to_bits()) }
 }
 
 /// A generator whose `ip` and registers the caller fills.

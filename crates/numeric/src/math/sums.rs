@@ -30,8 +30,8 @@ fn two_product(a: f64, b: f64) -> (f64, f64) {
 /// Neumaier's compensated sum, as used by the builtin `sum`.
 #[derive(Clone, Copy, Debug)]
 pub struct CompensatedSum {
-    sum: f64,
-    error: f64,
+    pub sum: f64,
+    pub error: f64,
 }
 
 impl CompensatedSum {
