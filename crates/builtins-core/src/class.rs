@@ -236,12 +236,17 @@ impl TypeMethods {
     #[py(setter)]
     fn set___name__(class: &Type, name: Option<&Obj>) -> PyResult<()> {
         let name = new_name(class, "__name__", name)?;
-        check_name(&name).map(|()| class.state().name.set(Some(name)))
+        check_name(&name)?;
+        class.state().name.set(Some(name));
+        class.announce_change(Some(name!("__name__")));
+        Ok(())
     }
 
     #[py(setter)]
     fn set___qualname__(class: &Type, name: Option<&Obj>) -> PyResult<()> {
-        new_name(class, "__qualname__", name).map(|name| class.state().qualname.set(Some(name)))
+        class.state().qualname.set(Some(new_name(class, "__qualname__", name)?));
+        class.announce_change(Some(name!("__qualname__")));
+        Ok(())
     }
 
     #[py(getter)]

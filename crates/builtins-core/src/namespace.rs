@@ -2,7 +2,7 @@
 
 use krait_object::prelude::*;
 use krait_object::protocol::ReprGuard;
-use krait_object::types::{BoundMethod, descriptors, singletons};
+use krait_object::types::{BoundMethod, Capsule, descriptors, singletons};
 
 /// An object with nothing but attributes, which compares and prints by them.
 #[py_class("types.SimpleNamespace", subclassable, dict)]
@@ -73,10 +73,6 @@ impl Namespace {
 
 pub const TYPES: ModuleDef =
     ModuleDef { name: "_types", doc: "The builtin classes that the types module names.", init };
-
-/// A pointer that one extension module hands to another.
-#[py_class("PyCapsule", no_methods)]
-struct Capsule;
 
 fn init(module: &Ref<Module>) -> PyResult<()> {
     type Class = fn() -> &'static Type;

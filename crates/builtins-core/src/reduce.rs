@@ -16,7 +16,8 @@ fn overridden(this: &Obj, name: &Ref<Str>) -> bool {
 /// The `__dict__` and the slots. `must_be_whole` refuses an object that holds more than those.
 fn default_state(this: &Obj, must_be_whole: bool) -> PyResult<Obj> {
     let class = this.class();
-    if must_be_whole && !class.layout_owner().is(Object::class()) {
+    let has_c_fields = class.c_base().is_some_and(|base| base.basic_size() > Object::class().basic_size());
+    if must_be_whole && (has_c_fields || !class.layout_owner().is(Object::class())) {
         return Err(type_error!("cannot pickle '{}' object", class.name()));
     }
     let state = this.instance_dict().filter(|dict| !dict.is_empty()).into_obj();

@@ -11,6 +11,7 @@ struct Options {
     flags: Vec<TokenStream>,
     overrides: Vec<TokenStream>,
     base: Option<syn::Type>,
+    symbol: Option<LitStr>,
     no_methods: bool,
     manual_trace: bool,
 }
@@ -30,6 +31,10 @@ fn parse_options(input: ParseStream) -> syn::Result<Options> {
             "no_methods" => options.no_methods = true,
             "manual_trace" => options.manual_trace = true,
             "base" => options.base = Some(input.parse()?),
+            "symbol" => options.symbol = Some(input.parse()?),
+            "passes_for" => options
+                .overrides
+                .push(input.parse::<syn::Type>().map(|other| quote!(base: Some(<#other as Payload>::static_type)))?),
             "flags" => options.flags.push(input.parse::<Expr>().map(|flags| quote!(#flags))?),
             "reserve" | "dealloc" => options.overrides.push(input.parse::<Expr>().map(|value| quote!(#key: #value))?),
             _ => return Err(syn::Error::new(key.span(), "unknown class option")),
@@ -39,7 +44,8 @@ fn parse_options(input: ParseStream) -> syn::Result<Options> {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let Options { name, mut flags, mut overrides, base, no_methods, manual_trace } = parse_options.parse2(options)?;
+    let Options { name, mut flags, mut overrides, base, symbol, no_methods, manual_trace } =
+        parse_options.parse2(options)?;
     let item: DeriveInput = syn::parse2(item)?;
     let payload = &item.ident;
     let own_flags = quote!(0 #(| #flags)*);
@@ -57,6 +63,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         overrides.push(quote!(members: <#payload as ::krait_object::native::Members>::MEMBERS));
     }
     let doc = crate::doc_of(&item.attrs);
+    let export = symbol.map(|symbol| quote!(#[unsafe(export_name = #symbol)]));
     let trace = (!manual_trace).then(|| crate::trace::expand(&item));
     Ok(quote! {
         #[repr(C)]
@@ -64,6 +71,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         #trace
         const _: () = {
             use ::krait_object::class::{ClassDef, Payload, StaticType, flags};
+            #export
             static CLASS: StaticType = StaticType::new(ClassDef { #(#overrides,)* ..ClassDef::of::<#payload>(#name, #doc) });
             unsafe impl Payload for #payload {
                 const FLAGS: u64 = flags::complete::<Self>(0 #(| #flags)*);

@@ -23,6 +23,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `dict`, `weakref` | instances have a `__dict__`, or can be weakly referenced |
 /// | `sequence`, `mapping` | what `match` takes it for |
 /// | `base = T` | inherits from `T`, which must be the first field |
+/// | `passes_for = T` | is a subclass of `T`, which has no others, with a payload and methods of its own |
+/// | `symbol = "PyList_Type"` | the name under which C extensions link to the class |
 /// | `no_methods` | the struct has no `#[py_methods]` block of its own |
 /// | `collectable` | has the collector's prefix even with no traced field; `__del__` needs that |
 /// | `flags = EXPR`, `reserve = BYTES`, `dealloc = FN`, `manual_trace` | for the object and vm crates |

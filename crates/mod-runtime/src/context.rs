@@ -199,7 +199,7 @@ impl Context {
 }
 
 /// A variable with a value in each context: ContextVar(name, *, default).
-#[py_class("_contextvars.ContextVar")]
+#[py_class("_contextvars.ContextVar", symbol = "PyContextVar_Type")]
 pub struct ContextVar {
     name: Obj,
     default: Option<Obj>,

@@ -16,7 +16,7 @@ mod weakref;
 pub use atexit::run_exit_functions;
 pub use context::{ContextStamp, ContextVar, copy_context, run_in_context};
 use krait_object::prelude::*;
-pub use thread::{main_thread_ident, process_generation};
+pub use thread::{leave_thread, main_thread_ident, process_generation};
 
 pub static MODULES: &[ModuleDef] = &[
     weakref::MODULE,

@@ -91,6 +91,21 @@ struct ImportLock {
     depth: Cell<usize>,
 }
 
+/// What makes the module of a compiled extension from its spec, and then runs its initialisation.
+#[derive(Clone, Copy)]
+pub struct ExtensionLoader {
+    pub create: fn(&Obj) -> PyResult<Obj>,
+    pub execute: fn(&Obj) -> PyResult<()>,
+}
+
+/// The interpreter's loader, which start-up provides.
+#[derive(Default)]
+pub struct Extensions(pub std::cell::Cell<Option<ExtensionLoader>>);
+
+fn extension_loader() -> PyResult<ExtensionLoader> {
+    interpreter().state::<Extensions>().0.get().ok_or_else(|| error!(ImportError, "extension modules cannot be loaded"))
+}
+
 #[py_functions]
 impl Imp {
     fn acquire_lock() {
@@ -162,28 +177,22 @@ impl Imp {
         interpreter().state::<ExamplesAreHidden>().0.set(choice < 0);
     }
 
-    /// The endings of extension modules. They are found, so that importing one can say why it fails.
+    /// The endings of extension modules.
     fn extension_suffixes() -> Vec<String> {
         vec![format!(".cpython-314-{}-linux-gnu.so", std::env::consts::ARCH), ".abi3.so".into(), ".so".into()]
     }
 
-    fn create_dynamic(spec: &Obj, _file: Option<&Obj>) -> PyResult<()> {
+    fn create_dynamic(spec: &Obj, _file: Option<&Obj>) -> PyResult<Obj> {
         for attribute in [name!("name"), name!("origin")] {
             if spec.get_attr(attribute)?.parse::<&str>()?.contains('\0') {
                 return Err(value_error!("embedded null character"));
             }
         }
-        let (name, path) = (spec.get_attr(name!("name"))?, spec.get_attr(name!("origin"))?);
-        let message =
-            format!("cannot import {}: krait does not load compiled extension modules ({})", name.repr()?, path.str()?);
-        Err(exc::ImportError
-            .class()
-            .as_obj()
-            .call_with_keywords(&[message.into_obj()], &[("name", name), ("path", path)])?
-            .parse()?)
+        (extension_loader()?.create)(spec)
     }
 
     fn exec_dynamic(module: &Obj) -> PyResult<i32> {
+        (extension_loader()?.execute)(module)?;
         Self::exec_builtin(module)
     }
 

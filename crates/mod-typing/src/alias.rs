@@ -25,7 +25,7 @@ const OWN_ATTRIBUTES: &[&str] = &[
 ];
 
 /// A generic class with type arguments, such as list[int].
-#[py_class("types.GenericAlias", subclassable, weakref)]
+#[py_class("types.GenericAlias", symbol = "Py_GenericAliasType", subclassable, weakref)]
 pub struct GenericAlias {
     origin: Obj,
     arguments: Ref<Tuple>,

@@ -7,7 +7,7 @@ use krait_object::prelude::*;
 use crate::sequence::join_reprs;
 
 /// A read-only view of a mapping.
-#[py_class("mappingproxy", mapping)]
+#[py_class("mappingproxy", symbol = "PyDictProxy_Type", mapping)]
 pub struct MappingProxy {
     mapping: Obj,
 }

@@ -10,7 +10,7 @@ use krait_object::prelude::*;
 use super::{builtin_iter, pull};
 
 /// An iterator of (count, item) pairs, with the count going up from start.
-#[py_class("enumerate", subclassable)]
+#[py_class("enumerate", symbol = "PyEnum_Type", subclassable)]
 pub struct Enumerate {
     pub source: Obj,
     pub count: Field<Obj>,
@@ -125,7 +125,7 @@ impl Lockstep {
 /// >>> list(zip('xyz', [10, 20]))
 /// [('x', 10), ('y', 20)]
 /// ```
-#[py_class("zip", subclassable)]
+#[py_class("zip", symbol = "PyZip_Type", subclassable)]
 pub struct Zip {
     items: Lockstep,
 }
@@ -164,7 +164,7 @@ impl Zip {
 
 /// An iterator of what a function returns for one item from each iterable. It ends with the
 /// shortest, or if strict, raises ValueError when their lengths differ.
-#[py_class("map", subclassable)]
+#[py_class("map", symbol = "PyMap_Type", subclassable)]
 pub struct Map {
     pub function: Obj,
     arguments: Lockstep,
@@ -198,7 +198,7 @@ impl Map {
 }
 
 /// An iterator of the items for which a function returns true, or with None, that are true themselves.
-#[py_class("filter", subclassable)]
+#[py_class("filter", symbol = "PyFilter_Type", subclassable)]
 pub struct Filter {
     function: Obj,
     source: Obj,

@@ -113,7 +113,7 @@ impl ListReverseIterator {
 }
 
 /// An iterator over a sequence, from its last item to its first.
-#[py_class("reversed", subclassable)]
+#[py_class("reversed", symbol = "PyReversed_Type", subclassable)]
 pub struct Reversed {
     /// One more than the next index.
     remaining: Cell<usize>,

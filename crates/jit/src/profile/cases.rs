@@ -270,7 +270,7 @@ fn call(callable: &Obj, has_receiver: bool) -> Option<Case> {
         return Case::new(How::Instantiate, guard, initializer.as_obj().word().0).calling(initializer.as_obj());
     }
     match callable.cast::<Type>() {
-        Some(class) => known().filter(|_| !class.has(flags::HEAP_TYPE)),
+        Some(class) => known().filter(|_| !class.has(flags::HEAP_TYPE | flags::FOREIGN)),
         None => special(callable, Slot::Call.python_name()),
     }
 }
@@ -295,7 +295,7 @@ fn is_call_of_len(statement: &Statement, callable: &Obj) -> bool {
 
 /// Whether a class has a Python function for a slot.
 fn overrides(class: &Type, slot: Slot) -> bool {
-    class.has(flags::HEAP_TYPE) && !class.slots().same(class.layout_owner().slots(), slot)
+    class.has(flags::HEAP_TYPE | flags::FOREIGN) && !class.slots().same(class.layout_owner().slots(), slot)
 }
 
 /// Whether a value is a class, or a short tuple with one, for which `isinstance` may run Python code.
@@ -337,7 +337,7 @@ pub unsafe fn observe(program: &Program, statement: &Statement, frame: &Frame, f
         let class = word(input)
             .is_pointer()
             .then(|| (*word(input).pointer()).class())
-            .filter(|class| class.has(flags::HEAP_TYPE));
+            .filter(|class| class.has(flags::HEAP_TYPE | flags::FOREIGN));
         let is_custom =
             class.is_some_and(|class| slots_used(statement, input).into_iter().any(|slot| overrides(class, slot)));
         let is_custom = is_custom || (statement.op == Op::Call && input > 0 && has_instance_hook(word(input)));

@@ -129,9 +129,10 @@ pub unsafe extern "C" fn store_item(container: Word, key: Word, value: Word) -> 
     })
 }
 
-/// Makes room for one more item.
+/// Makes room for one more item, unless C code reads the list.
 pub unsafe extern "C" fn grow(list: Word) -> Word {
-    attempt(|| (*list.pointer().add(1).cast::<List>()).reserve(1).map(|()| none()))
+    let list = &*list.pointer().add(1).cast::<List>();
+    if list.is_exposed() { Word::EMPTY } else { attempt(|| list.reserve(1).map(|()| none())) }
 }
 
 pub unsafe extern "C" fn iterate(iterable: Word) -> Word {

@@ -16,7 +16,7 @@ use crate::call_repr;
 use crate::ring::{END, Ring};
 
 /// A dict whose order can be rearranged, and counts when two are compared.
-#[py_class("collections.OrderedDict", subclassable, dict, weakref, base = Dict)]
+#[py_class("collections.OrderedDict", symbol = "PyODict_Type", subclassable, dict, weakref, base = Dict)]
 #[derive(Default)]
 pub struct OrderedDict {
     pub(super) dict: Dict,

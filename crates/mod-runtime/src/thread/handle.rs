@@ -66,8 +66,7 @@ impl Threads {
             interpreter().report_unraisable(error, "Exception ignored in thread started by", Some(&job.function));
         }
         drop(job);
-        crate::context::leave_thread();
-        super::local::leave_thread();
+        super::leave_thread();
         threads.running.borrow_mut().remove(&id);
         handle.finish();
     }

@@ -170,3 +170,9 @@ impl Functions {
         file.call_method(name!("flush"), &[]).map(drop)
     }
 }
+
+/// Releases the context and the local values of a thread that is ending.
+pub fn leave_thread() {
+    crate::context::leave_thread();
+    local::leave_thread();
+}

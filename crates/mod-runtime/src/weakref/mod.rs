@@ -33,7 +33,7 @@ fn link_to<T: Payload>(class: &Type, referent: &Obj, callback: Option<&Obj>, mak
 }
 
 /// Refers to an object without keeping it alive; calling it gives the object, or None: ref(object, callback=None).
-#[py_class("weakref.ReferenceType", subclassable, base = WeakLink)]
+#[py_class("weakref.ReferenceType", symbol = "_PyWeakref_RefType", subclassable, base = WeakLink)]
 #[derive(Default)]
 pub struct WeakRef {
     link: WeakLink,

@@ -194,7 +194,7 @@ impl Attributes {
     }
 
     #[inline(always)]
-    pub(crate) fn clear(&self) {
+    pub fn clear(&self) {
         if self.dict.is_some() {
             // SAFETY: the borrow ends at once.
             match unsafe { self.dict.peek() } {

@@ -24,6 +24,7 @@ fn layout(name: &Str, base: &Type, bases: &[Obj], namespace: &Dict) -> PyResult<
         false if base.has(flags::HAS_TAIL) => flags::HAS_DICT & !base.flags(),
         false => (flags::HAS_DICT | flags::WEAKREFABLE) & !base.flags(),
     };
+    let may_add = if base.has_c_dict() { may_add & !flags::HAS_DICT } else { may_add };
     let Some(slots) = namespace.get_name(name!("__slots__")) else {
         return Ok(Layout { members: Vec::new(), flags: may_add });
     };
@@ -99,7 +100,11 @@ impl Type {
             state.layout_owner = base.state().layout_owner;
             state.member_names.clone_from(&layout.members);
             let class = Ref::<Self>::from_pointer(object);
-            class.install(state, base.basic_size() + 8 * layout.members.len(), None);
+            class.install(
+                state,
+                base.basic_size() + 8 * layout.members.len(),
+                base.has(flags::FOREIGN).then(|| base.dealloc()),
+            );
             class
         };
         class.base.set(Some(base.to_ref()));

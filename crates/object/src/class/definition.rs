@@ -33,12 +33,16 @@ pub unsafe trait Payload: Trace + Sized + 'static {
     /// The bytes that follow a payload whose class has a tail.
     #[inline(always)]
     fn tail_size(&self) -> usize {
-        if Self::FLAGS & flags::HAS_TAIL == 0 || Self::FLAGS & (flags::TUPLE | flags::BYTES) == 0 {
+        if Self::FLAGS & flags::HAS_TAIL == 0 || Self::FLAGS & (flags::TUPLE | flags::BYTES | flags::INT) == 0 {
             return 0;
         }
         // SAFETY: tuples and bytes start with their length.
         let length = unsafe { std::ptr::from_ref(self).cast::<usize>().read() };
-        if Self::FLAGS & flags::TUPLE != 0 { length * 8 } else { (length + 1).next_multiple_of(8) }
+        match Self::FLAGS & flags::FAMILIES {
+            flags::TUPLE => length * 8,
+            flags::INT => crate::types::int::tail(length),
+            _ => (length + 1).next_multiple_of(8),
+        }
     }
 }
 
@@ -202,6 +206,7 @@ impl StaticType {
         let finalizes = state.slots.del().is_some() && class.has(flags::COLLECTABLE) && !self.finalizes_itself.get();
         class.install(state, size, finalizes.then_some(free_instance as _));
         class.set_static_hierarchy(base);
+        class.announce_change(None);
     }
 
     /// Makes the class's dictionary from its members.

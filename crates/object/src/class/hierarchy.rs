@@ -203,7 +203,7 @@ impl Type {
     }
 
     /// The base whose layout includes those of all the others.
-    pub(super) fn best_base(bases: &[Obj]) -> PyResult<&Self> {
+    pub fn best_base(bases: &[Obj]) -> PyResult<&Self> {
         let mut best: Option<&Self> = None;
         for base in bases {
             let base = base.cast::<Self>().ok_or_else(|| type_error!("bases must be types"))?;
@@ -223,7 +223,7 @@ impl Type {
 
     /// Checks that an instance of this class can become one of `other`.
     fn check_same_layout(&self, other: &Self, attribute: &str) -> PyResult<()> {
-        const LAYOUT: u64 = flags::HAS_DICT | flags::COLLECTABLE | flags::WEAKREFABLE;
+        const LAYOUT: u64 = flags::HAS_DICT | flags::COLLECTABLE | flags::WEAKREFABLE | flags::FOREIGN;
         let (ours, theirs) = (self.solid_base(), other.solid_base());
         let member_names = |class: &Self| class.has(flags::HEAP_TYPE).then(|| class.state().member_names.clone());
         let siblings = ours.base().zip(theirs.base()).is_some_and(|(a, b)| a.solid_base().is(b.solid_base()))
@@ -294,7 +294,10 @@ impl Obj {
     #[inline]
     pub fn members(&self) -> &[Field<Option<Self>>] {
         let Some(header) = self.header().filter(|header| header.immortal.get() == 0) else { return &[] };
-        let (start, end) = (header.class().state().members_start, header.class().basic_size());
+        let (start, end) = (
+            header.class().state().members_start,
+            header.class().basic_size().min(header.class().state().members_limit),
+        );
         // SAFETY: these bytes of an instance are initialised fields, which live as long as it does.
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(header).byte_add(start).cast(), (end - start) / 8) }
     }

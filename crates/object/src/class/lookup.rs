@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::trampolines::trampoline;
-use super::{Slot, SlotFn, flags};
+use super::{Slot, SlotFn};
 use crate::memory::cell::Locked;
 use crate::prelude::*;
 use crate::types::descriptors::SlotWrapper;
@@ -127,7 +127,10 @@ impl Type {
         }
         self.modified();
         if let Some(slot) = slot_named(&name) {
-            self.with_descendants().iter().for_each(|class| class.refresh_slot(slot));
+            for class in self.with_descendants() {
+                class.refresh_slot(slot);
+                class.announce_change(Some(&name));
+            }
         }
         Ok(old)
     }
@@ -147,6 +150,7 @@ impl Type {
                 slots.for_each(|&slot| self.refresh_slot(slot));
             }
         }
+        self.announce_change(None);
     }
 
     pub(super) fn lookup_is_builtin(&self, name: &Ref<Str>) -> bool {
@@ -176,8 +180,9 @@ impl Type {
             .then_some((wrapper.slot, wrapper.function))
     }
 
-    fn refresh_slot(&self, slot: Slot) {
-        if !self.has(flags::HEAP_TYPE) {
+    /// Fills a slot from the special method that the class has or inherits.
+    pub fn refresh_slot(&self, slot: Slot) {
+        if self.is_builtin() {
             return;
         }
         if slot == Slot::Compare {

@@ -3,6 +3,7 @@
 pub mod attributes;
 mod create;
 mod definition;
+pub mod foreign;
 mod hierarchy;
 mod lookup;
 pub mod shape;
@@ -11,7 +12,7 @@ mod trampolines;
 mod type_object;
 
 pub use create::new_class;
-pub use definition::{ClassDef, Payload, StaticType, extend};
+pub use definition::{ClassDef, Payload, PayloadOps, StaticType, extend};
 pub use slots::{Slot, SlotFn, Slots};
 pub use type_object::{Type, TypeState};
 
@@ -44,10 +45,14 @@ pub mod flags {
     pub const DICT: u64 = 1 << 29;
     pub const EXCEPTION: u64 = 1 << 30;
     pub const TYPE: u64 = 1 << 31;
+    /// A C extension defined this class or a base, so the C API allocates and frees its instances.
+    pub const FOREIGN: u64 = 1 << 32;
+    /// An instance owns a buffer on behalf of the exporter in its first field.
+    pub const STANDS_FOR_EXPORTER: u64 = 1 << 33;
     /// Bits that mark all subclasses of one builtin class.
     pub const FAMILIES: u64 = 0xff << 24;
     pub const INHERITED: u64 =
-        WEAKREFABLE | HAS_DICT | SEQUENCE | MAPPING | COLLECTABLE | MATCH_SELF | HAS_TAIL | FAMILIES;
+        WEAKREFABLE | HAS_DICT | SEQUENCE | MAPPING | COLLECTABLE | MATCH_SELF | HAS_TAIL | FAMILIES | FOREIGN;
 
     /// Adds the flags that follow from a builtin class's declared ones and its payload.
     pub const fn complete<T: crate::memory::trace::Trace>(declared: u64) -> u64 {

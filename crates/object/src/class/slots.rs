@@ -173,11 +173,11 @@ impl Slots {
         is_operator.then(|| unsafe { std::mem::transmute::<usize, Option<BinaryFn>>(self.address(slot)) })?
     }
 
-    pub(super) fn set(&self, slot: Slot, function: Option<SlotFn>) {
+    pub fn set(&self, slot: Slot, function: Option<SlotFn>) {
         self.0[slot as usize].set(function.filter(|&function| slot.accepts(function)).map_or(0, SlotFn::address));
     }
 
-    pub(super) fn inherit(&self, base: &Self, slot: Slot) {
+    pub fn inherit(&self, base: &Self, slot: Slot) {
         self.0[slot as usize].set(base.address(slot));
     }
 }

@@ -14,6 +14,7 @@ type Dealloc = unsafe extern "C" fn(*mut Header);
 /// The class of classes: type(object) is an object's class, and type(name, bases, dict) makes one.
 #[py_class(
     "type",
+    symbol = "PyType_Type",
     subclassable,
     weakref,
     no_methods,
@@ -25,25 +26,29 @@ type Dealloc = unsafe extern "C" fn(*mut Header);
 pub struct Type {
     _size_and_name: [usize; 2],
     basic_size: Cell<usize>,
-    _item_size: usize,
-    dealloc_slot: Cell<Dealloc>,
-    _c_slots: [usize; 14],
+    _c_slots: [usize; 16],
     flags: Cell<u64>,
-    _c_tables: [usize; 10],
+    _c_collection: [usize; 4],
+    pub(super) weak_list_offset: Cell<isize>,
+    _c_tables: [usize; 5],
     pub(super) base: Field<Option<Ref<Type>>>,
     pub(super) dict: OnceCell<Ref<Dict>>,
-    _c_lifecycle: [usize; 8],
+    _c_descriptor: [usize; 2],
+    pub(super) dict_offset: Cell<isize>,
+    _c_lifecycle: [usize; 5],
     pub(super) bases: Field<Option<Ref<Tuple>>>,
     pub(super) mro: Field<Option<Ref<Tuple>>>,
     state: Cell<*mut TypeState>,
-    _c_lists: [usize; 3],
+    /// In place of `tp_subclasses`, which leaves `tp_dealloc` to C code.
+    dealloc_slot: Cell<Dealloc>,
+    _c_lists: [usize; 2],
     pub(super) version: Cell<u32>,
     _c_end: [usize; 3],
 }
 
 const _: () = {
     const HEADER: usize = size_of::<Header>();
-    assert!(HEADER + size_of::<Type>() == 416 && HEADER + offset_of!(Type, dealloc_slot) == 48);
+    assert!(HEADER + size_of::<Type>() == 416 && HEADER + offset_of!(Type, dealloc_slot) == 360);
     assert!(HEADER + offset_of!(Type, flags) == 168 && HEADER + offset_of!(Type, base) == 256);
     assert!(HEADER + offset_of!(Type, state) == 352 && HEADER + offset_of!(Type, version) == 384);
 };
@@ -53,6 +58,10 @@ pub struct TypeState {
     pub payload: PayloadOps,
     /// The offset of the first object field after the payload; they run to the basic size.
     pub members_start: usize,
+    /// Where they end sooner, because the fields of a C structure follow.
+    pub(super) members_limit: usize,
+    /// The dotted name of a class that was defined in C.
+    pub(super) c_name: Option<Box<str>>,
     /// How many attribute values a new instance has room for.
     pub inline_attributes: Cell<u16>,
     /// How many more shapes this class's instances may create.
@@ -80,6 +89,8 @@ impl TypeState {
             slots: base.map_or_else(Slots::default, |base| base.slots().clone()),
             payload,
             members_start,
+            members_limit: base.map_or(usize::MAX, |base| base.state().members_limit),
+            c_name: None,
             inline_attributes: Cell::new(0),
             shape_budget: Cell::new(400),
             pinned: Cell::new(false),
@@ -103,18 +114,22 @@ impl Type {
         Self {
             _size_and_name: [0; 2],
             basic_size: Cell::new(0),
-            _item_size: 0,
+
             dealloc_slot: Cell::new(dealloc),
-            _c_slots: [0; 14],
+            _c_slots: [0; 16],
             flags: Cell::new(class_flags),
-            _c_tables: [0; 10],
+            _c_collection: [0; 4],
+            weak_list_offset: Cell::new(0),
+            _c_tables: [0; 5],
             base: Field::new(None),
             dict: OnceCell::new(),
-            _c_lifecycle: [0; 8],
+            _c_descriptor: [0; 2],
+            dict_offset: Cell::new(0),
+            _c_lifecycle: [0; 5],
             bases: Field::new(None),
             mro: Field::new(None),
             state: Cell::new(std::ptr::null_mut()),
-            _c_lists: [0; 3],
+            _c_lists: [0; 2],
             version: Cell::new(0),
             _c_end: [0; 3],
         }
@@ -128,7 +143,7 @@ impl Type {
     }
 
     #[inline(always)]
-    pub(crate) fn dealloc(&self) -> Dealloc {
+    pub fn dealloc(&self) -> Dealloc {
         self.dealloc_slot.get()
     }
 
@@ -231,7 +246,7 @@ impl Type {
     pub fn name(&self) -> String {
         match self.state().origin {
             Some(origin) => origin.definition().name.to_owned(),
-            None => self.short_name().to_string(),
+            None => self.state().c_name.as_deref().map_or_else(|| self.short_name().to_string(), String::from),
         }
     }
 
@@ -252,10 +267,9 @@ impl Type {
 
     /// `__module__`.
     pub fn module(&self) -> Option<Obj> {
-        match self.state().origin {
-            Some(origin) => {
-                Some(origin.definition().name.rsplit_once('.').map_or("builtins", |parts| parts.0).into_obj())
-            }
+        let of_c = self.state().c_name.as_deref().filter(|_| !self.has(flags::HEAP_TYPE));
+        match self.state().origin.map(|origin| origin.definition().name).or(of_c) {
+            Some(dotted) => Some(dotted.rsplit_once('.').map_or("builtins", |parts| parts.0).into_obj()),
             None => self.dict().get_name(name!("__module__")),
         }
     }
@@ -309,6 +323,10 @@ unsafe impl Trace for Type {
 
 impl Drop for Type {
     fn drop(&mut self) {
+        // C code may allocate a type object and never finish it.
+        if self.state.get().is_null() {
+            return;
+        }
         self.leave_bases();
         // SAFETY: only heap classes are dropped, and each owns its boxed state.
         drop(unsafe { Box::from_raw(self.state.get()) });

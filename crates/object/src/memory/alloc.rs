@@ -176,6 +176,10 @@ pub unsafe fn start_object<T: Payload>(block: *mut u8) -> *mut Header {
 #[inline]
 pub unsafe fn start_instance(class: &Type, tail: usize) -> PyResult<*mut Header> {
     let (class_flags, size, state) = (class.flags(), class.basic_size(), class.state());
+    if class_flags & flags::FOREIGN != 0 {
+        // SAFETY: the caller makes the same promises.
+        return unsafe { (crate::class::foreign::hooks().allocate)(class, tail) };
+    }
     let (prefix, inline) = (prefix_size(class_flags), usize::from(state.inline_attributes.get()));
     // SAFETY: every write lies within the block, whose parts are laid out as `memory` describes.
     unsafe {

@@ -17,7 +17,7 @@ use crate::prelude::*;
 use crate::state::poll::{self, Request};
 use crate::value::Word;
 
-const FLAG_BITS: u32 = FINALIZED | WEAKLY_REFERENCED;
+const FLAG_BITS: u32 = FINALIZED | WEAKLY_REFERENCED | tracking::EXPOSED;
 /// One reference, in the bits of a mark above its flags.
 const ONE: u32 = FLAG_BITS + 1;
 
@@ -226,7 +226,8 @@ fn finalize_in_order(objects: &[Obj]) {
 }
 
 fn needs_python(garbage: &Obj) -> bool {
-    garbage.class().slots().del().is_some()
+    garbage.class().has(flags::FOREIGN)
+        || garbage.class().slots().del().is_some()
         || mark_of(garbage).is_some_and(|mark| mark.bits.get() & WEAKLY_REFERENCED != 0)
 }
 

@@ -40,10 +40,18 @@ pub unsafe fn destroy(object: *mut Header) {
     }
 }
 
+/// Leaves an object to be destroyed once the outermost release or borrow ends.
+///
+/// # Safety
+/// The object's count must be zero.
 #[cold]
-unsafe fn postpone(object: *mut Header) {
+pub unsafe fn postpone(object: *mut Header) {
     // SAFETY: the caller passes a collectable object that is being destroyed.
-    unsafe { tracking::untrack(object) };
+    unsafe {
+        if (*object).class().has(flags::COLLECTABLE) {
+            tracking::untrack(object)
+        }
+    };
     RELEASES.postponed.borrow_mut().push(object);
     RELEASES.any_postponed.set(true);
 }
@@ -113,7 +121,7 @@ pub unsafe fn dismantle(object: *mut Header, free: impl FnOnce()) {
 }
 
 /// Calls `__del__` once in an object's life.
-pub(super) fn finalize(object: &Obj) {
+pub fn finalize(object: &Obj) {
     let (Some(finalizer), Some(mark)) = (object.class().slots().del(), tracking::mark_of(object)) else { return };
     if mark.bits.replace(mark.bits.get() | FINALIZED) & FINALIZED == 0 {
         outside_release(|| {

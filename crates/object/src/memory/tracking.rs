@@ -21,6 +21,8 @@ pub struct Mark {
 pub(super) const UNTRACKED: u32 = u32::MAX;
 pub(super) const FINALIZED: u32 = 1;
 pub(super) const WEAKLY_REFERENCED: u32 = 2;
+/// Set on a tuple whose items C code may read.
+pub(super) const EXPOSED: u32 = 4;
 
 /// # Safety
 /// The object must be alive, mortal and of a collectable class.
@@ -155,4 +157,16 @@ pub fn is_tracked(object: &crate::Obj) -> bool {
 
 pub fn is_finalized(object: &crate::Obj) -> bool {
     mark_of(object).is_some_and(|mark| mark.bits.get() & FINALIZED != 0)
+}
+
+/// False only where it is certain that no weak reference points at the object.
+pub fn may_have_weak_references(object: &crate::Obj) -> bool {
+    mark_of(object).is_none_or(|mark| mark.bits.get() & WEAKLY_REFERENCED != 0)
+}
+
+/// Records whether C code may read a tuple's items, and returns what was recorded before.
+#[inline]
+pub fn set_exposed(tuple: &crate::Obj, exposed: bool) -> bool {
+    let bit = if exposed { EXPOSED } else { 0 };
+    mark_of(tuple).is_none_or(|mark| mark.bits.replace(mark.bits.get() & !EXPOSED | bit) & EXPOSED != 0)
 }

@@ -59,6 +59,7 @@ impl WeakLink {
         if let Some(mark) = tracking::mark_of(referent) {
             mark.bits.set(mark.bits.get() | WEAKLY_REFERENCED);
         }
+        referent.note_weak_reference();
         link.referent.set(referent.word().pointer());
         let this = std::ptr::from_ref::<Self>(link);
         link.callback.set(callback);
@@ -180,7 +181,7 @@ impl Drop for WeakLink {
 /// # Safety
 /// The object must still be allocated.
 #[cold]
-pub(super) unsafe fn referent_died(object: *mut Header) {
+pub unsafe fn referent_died(object: *mut Header) {
     let word = Word::from_pointer(object);
     DEATHS.borrow_mut().iter_mut().for_each(|deaths| deaths.push(word.0));
     // SAFETY: the borrowed handle is used only for its address and its mark.

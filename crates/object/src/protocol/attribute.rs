@@ -62,12 +62,15 @@ impl Obj {
     /// An entry of the instance's `__dict__`.
     #[inline]
     pub fn own_attribute(&self, name: &Ref<Str>) -> Option<Self> {
-        Attributes::of_object(self)?.get(name)
+        match Attributes::of_object(self) {
+            Some(attributes) => attributes.get(name),
+            None => self.c_dict()?.get()?.get_name(name),
+        }
     }
 
     /// The instance's `__dict__`, if its class gives it one.
     pub fn instance_dict(&self) -> Option<Ref<Dict>> {
-        Attributes::of_object(self).map(Attributes::dict)
+        Attributes::of_object(self).map(Attributes::dict).or_else(|| self.ensure_c_dict())
     }
 
     #[cold]
@@ -200,6 +203,12 @@ impl Obj {
             (Some(attributes), Some(value)) => return attributes.set(name, value.clone()),
             (Some(attributes), None) => {
                 return attributes.remove(name)?.map(drop).ok_or_else(|| self.no_attribute(name));
+            }
+            _ if let Some(dict) = self.ensure_c_dict() => {
+                return match value {
+                    Some(value) => dict.set(name.to_obj(), value.clone()),
+                    None => dict.remove(name.as_obj())?.map(drop).ok_or_else(|| self.no_attribute(name)),
+                };
             }
             _ if class.lookup(name).is_some() => format!("attribute '{name}' is read-only"),
             _ if class.has_generic_setter() => {

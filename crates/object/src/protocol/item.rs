@@ -37,6 +37,9 @@ impl Obj {
     /// Whether it can be indexed and is no dict: CPython's test for a sequence.
     pub fn is_sequence(&self) -> bool {
         let class = self.class();
+        if class.has(crate::class::flags::FOREIGN) {
+            return (crate::class::foreign::hooks().is_sequence)(class);
+        }
         let native_mapping = class.has(crate::class::flags::MAPPING) && !class.has(crate::class::flags::HEAP_TYPE);
         class.slots().get_item().is_some() && !self.is_a::<Dict>() && !native_mapping
     }

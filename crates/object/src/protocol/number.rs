@@ -1,6 +1,6 @@
 //! Operators, and conversion to integers and floats.
 
-use crate::class::Slot;
+use crate::class::{Slot, flags};
 use crate::prelude::*;
 use crate::types::ExceptionClass;
 
@@ -62,9 +62,8 @@ fn dispatch(
         right.is_subclass(left) && method(right) != method(left)
     };
     // Among the builtin classes, only those that extend `dict` need to go first.
-    let right_first = right.has(crate::class::flags::HEAP_TYPE | crate::class::flags::DICT)
-        && right.slots().has(reflected)
-        && overrides();
+    let right_first =
+        right.has(flags::HEAP_TYPE | flags::DICT | flags::FOREIGN) && right.slots().has(reflected) && overrides();
     attempt(right_first)?.map_or_else(|| attempt(!right_first), |result| Ok(Some(result)))
 }
 
@@ -207,7 +206,11 @@ impl Obj {
 
     fn index_by_class(&self) -> PyResult<Self> {
         if let Some(value) = self.int_view() {
-            return Ok(if self.exact::<Int>().is_some() { self.clone() } else { value.to_obj() });
+            return Ok(if self.exact::<Int>().is_some() && value.to_i64().is_none() {
+                self.clone()
+            } else {
+                value.to_obj()
+            });
         }
         let refuse = || type_error!("'{}' object cannot be interpreted as an integer", self.class().name());
         self.class().slots().index().ok_or_else(refuse)?(self)?.exact_int_from("__index__")

@@ -127,6 +127,24 @@ pub fn with_lock<R>(work: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Lets go of the lock until `take_back`, for C code, which does the two in separate calls.
+///
+/// # Safety
+/// The calling thread must hold the lock, and touch no object meanwhile.
+pub unsafe fn let_go() {
+    HOLD.set(Hold::Released(thread::thread()));
+    release();
+}
+
+/// Takes the lock again if the calling thread has let go of it, and says whether it had.
+pub fn take_back() -> bool {
+    let Hold::Released(state) = HOLD.get() else { return false };
+    // SAFETY: a thread's state outlives its time without the lock.
+    resume(unsafe { &*state });
+    HOLD.set(Hold::Held);
+    true
+}
+
 fn resume(current: &Thread) {
     acquire();
     if current.must_not_resume.get() {

@@ -22,6 +22,8 @@ pub struct Thread {
     pub calls_left: Cell<isize>,
     /// The exception that `sys.exception()` returns.
     pub handled: Field<Option<Exc>>,
+    /// Always null: with `handled`, it makes the last link of the chain that C code walks.
+    _c_outer_handled: usize,
     stack_floor: usize,
     pub(super) stack_middle: usize,
     /// What `threading.get_ident()` returns.
@@ -67,21 +69,43 @@ fn stack_bottom() -> usize {
 impl Thread {
     /// Takes the interpreter lock, and runs `work` with new state for the calling thread.
     pub fn run<R>(work: impl FnOnce() -> R) -> R {
+        let state = Self::for_caller();
+        // SAFETY: the state stays in this frame until it has left.
+        unsafe { state.join() };
+        let result = work();
+        state.leave();
+        result
+    }
+
+    /// New state for the calling thread.
+    pub fn for_caller() -> Self {
         // SAFETY: asking for the thread's identity has no requirements.
         let ident = Cell::new(unsafe { libc::pthread_self() } as u64);
         let stack_floor = stack_bottom() + STACK_MARGIN;
-        let state = Self { stack_floor, stack_middle: stack_floor.midpoint(stack_pointer()), ident, ..Self::default() };
+        Self { stack_floor, stack_middle: stack_floor.midpoint(stack_pointer()), ident, ..Self::default() }
+    }
+
+    /// Takes the interpreter lock, with this as the calling thread's state.
+    ///
+    /// # Safety
+    /// The state must not move until `leave`.
+    pub unsafe fn join(&self) {
         lock::acquire();
         lock::HOLD.set(lock::Hold::Held);
-        state.make_current();
-        super::interpreter::thread_started(&state);
-        let result = work();
-        state.handled.set(None);
-        state.extensions.clear();
-        super::interpreter::thread_ended(&state);
+        self.make_current();
+        super::interpreter::thread_started(self);
+    }
+
+    /// Drops the state of another thread, which has ended without leaving.
+pub fn discard(self: Box<Self>) { super::interpreter::thread_ended(&self); }
+
+/// Undoes `join`.
+    pub fn leave(&self) {
+        self.handled.set(None);
+        self.extensions.clear();
+        super::interpreter::thread_ended(self);
         lock::HOLD.set(lock::Hold::Unknown);
         lock::release();
-        result
     }
 
     pub(super) fn make_current(&self) {

@@ -92,7 +92,11 @@ impl Buffer {
     /// The object that exports the bytes.
     #[inline]
     pub fn owner(&self) -> &Obj {
-        &self.owner
+        if !self.owner.class().has(crate::class::flags::STANDS_FOR_EXPORTER) {
+            return &self.owner;
+        }
+        // SAFETY: the payload of such a class starts with a handle.
+        unsafe { self.owner.cast_unchecked::<Obj>() }
     }
 
     #[inline]
@@ -228,7 +232,8 @@ pub(super) struct PythonExport {
 impl PythonExport {
     /// Whether exports of the class have to go through this wrapper.
     pub fn is_needed(class: &Type) -> bool {
-        let in_python = |name| class.lookup(name).is_some_and(|method| !method.is_a::<MethodDescriptor>());
+        let in_python =
+            |name| class.lookup(name).is_some_and(|method| !method.class().is_subclass(MethodDescriptor::class()));
         in_python(name!("__buffer__")) || in_python(name!("__release_buffer__"))
     }
 

@@ -11,7 +11,7 @@ use crate::prelude::*;
 
 /// bytearray(source) makes a mutable sequence of integers from 0 to 255: from such integers, from a bytes-like
 /// object, from a string and an encoding, or from a number of zeros.
-#[py_class("bytearray", subclassable, no_methods, flags = flags::MATCH_SELF)]
+#[py_class("bytearray", symbol = "PyByteArray_Type", subclassable, no_methods, flags = flags::MATCH_SELF)]
 #[derive(Default)]
 pub struct ByteArray(pub ByteStore);
 

@@ -10,7 +10,7 @@ use crate::value::Header;
 
 /// bytes(source) makes an immutable sequence of integers from 0 to 255: from such integers, from a bytes-like object,
 /// from a string and an encoding, or from a number of zeros.
-#[py_class("bytes", subclassable, no_methods, flags = flags::BYTES | flags::HAS_TAIL | flags::MATCH_SELF)]
+#[py_class("bytes", symbol = "PyBytes_Type", subclassable, no_methods, flags = flags::BYTES | flags::HAS_TAIL | flags::MATCH_SELF)]
 pub struct Bytes {
     length: usize,
     hash: Cell<i64>,

@@ -6,9 +6,9 @@ use crate::native::{Member, MemberKind, NativeFn};
 use crate::prelude::*;
 use crate::protocol::call::call_with_first;
 
-#[py_class("builtin_function_or_method", weakref)]
+#[py_class("builtin_function_or_method", symbol = "PyCFunction_Type", weakref)]
 pub struct NativeFunction {
-    _c_definition: usize,
+    _c_definition: &'static NoDefinition,
     /// The module, or the object that a method is bound to.
     pub receiver: Obj,
     pub module: Field<Option<Obj>>,
@@ -16,6 +16,12 @@ pub struct NativeFunction {
     pub function: NativeFn,
     pub member: &'static Member,
 }
+
+/// Stands where C code looks for the definition of a function or a descriptor, and names no way to call it.
+/// Extensions copy it, and write docs into it.
+pub(super) struct NoDefinition(#[expect(dead_code)] [std::sync::atomic::AtomicUsize; 7]);
+
+pub(super) static NO_DEFINITION: NoDefinition = NoDefinition([const { std::sync::atomic::AtomicUsize::new(0) }; _]);
 
 /// What a builtin class has as `__new__`.
 static CONSTRUCTOR: Member = Member {
@@ -34,13 +40,30 @@ fn construct(owner: &Obj, args: Args<'_>) -> PyResult<Obj> {
         let (owner, class) = (owner.name(), class.name());
         return Err(type_error!("{owner}.__new__({class}): {class} is not a subtype of {owner}"));
     }
+    if let Some(defined) =
+        class.c_base().filter(|defined| !defined.slots().same(owner.slots(), crate::class::Slot::New))
+    {
+        return Err(type_error!(
+            "{}.__new__({}) is not safe, use {}.__new__()",
+            owner.name(),
+            class.name(),
+            defined.name()
+        ));
+    }
     owner.slots().new().ok_or_else(|| type_error!("cannot create '{}' instances", class.name()))?(first, args)
 }
 
 impl NativeFunction {
     pub fn new(member: &'static Member, receiver: Obj) -> Ref<Self> {
         let function = member.function().unwrap_or(|_, _| Err(type_error!("this attribute is not callable")));
-        Ref::new(Self { _c_definition: 0, receiver, module: Field::default(), _c_fields: [0; 2], function, member })
+        Ref::new(Self {
+            _c_definition: &NO_DEFINITION,
+            receiver,
+            module: Field::default(),
+            _c_fields: [0; 2],
+            function,
+            member,
+        })
     }
 
     pub(crate) fn constructor(class: &Type) -> Ref<Self> {
@@ -62,7 +85,7 @@ impl NativeFunction {
 }
 
 /// A function bound to an object: method(function, instance).
-#[py_class("method", weakref)]
+#[py_class("method", symbol = "PyMethod_Type", weakref)]
 pub struct BoundMethod {
     pub function: Obj,
     pub receiver: Obj,
@@ -84,7 +107,7 @@ impl BoundMethod {
 }
 
 /// An attribute that calls functions: property(fget=None, fset=None, fdel=None, doc=None).
-#[py_class("property", subclassable, no_methods)]
+#[py_class("property", symbol = "PyProperty_Type", subclassable, no_methods)]
 #[derive(Default)]
 pub struct Property {
     pub getter: Field<Option<Obj>>,
@@ -96,14 +119,14 @@ pub struct Property {
 }
 
 /// Makes a function receive the class, instead of the instance, as its first argument.
-#[py_class("classmethod", subclassable, dict, no_methods)]
+#[py_class("classmethod", symbol = "PyClassMethod_Type", subclassable, dict, no_methods)]
 #[derive(Default)]
 pub struct ClassMethod {
     pub function: Field<Obj>,
 }
 
 /// Makes a function in a class receive no implicit first argument.
-#[py_class("staticmethod", subclassable, dict, no_methods)]
+#[py_class("staticmethod", symbol = "PyStaticMethod_Type", subclassable, dict, no_methods)]
 #[derive(Default)]
 pub struct StaticMethod {
     pub function: Field<Obj>,

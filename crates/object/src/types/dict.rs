@@ -23,7 +23,7 @@ enum Form {
 }
 
 /// A mutable mapping that keeps its keys in the order they were added.
-#[py_class("dict", subclassable, mapping, no_methods, manual_trace, flags = flags::DICT | flags::MATCH_SELF)]
+#[py_class("dict", symbol = "PyDict_Type", subclassable, mapping, no_methods, manual_trace, flags = flags::DICT | flags::MATCH_SELF)]
 pub struct Dict {
     used: Cell<usize>,
     table: Table,
@@ -95,7 +95,8 @@ impl Dict {
     }
 
     #[inline(always)]
-    fn own_entries(&self) {
+    /// Ends a view, so that the entries lie in the dict itself.
+    pub fn own_entries(&self) {
         if let Some(attributes) = self.viewed() {
             attributes.move_to_dict();
         }
@@ -494,6 +495,21 @@ impl Dict {
             true => Some((self.key_at(position).clone(), self.value_at(position).get())),
             false => self.viewed()?.entry(position),
         }
+    }
+
+    /// The position of a key's entry.
+    pub fn position_of(&self, key: &Obj) -> PyResult<Option<usize>> {
+        self.find_quickly(key).map_or_else(|| self.find(key, hash_key(key)?), Ok)
+    }
+
+    /// Where the key and the value at a position lie, so that each can be exchanged for its boxed form.
+    pub fn words_at(&self, position: usize) -> Option<*mut [Word; 2]> {
+        self.is_live(position).then(|| self.table.entry(position).cast())
+    }
+
+    /// Stores the hashes, after which a key may be boxed. This can change the positions.
+    pub fn store_hashes(&self) -> PyResult<()> {
+        if self.is_simple() { self.rebuild(self.len() + 1, false) } else { Ok(()) }
     }
 
     /// The hash of the key at a position.

@@ -12,7 +12,7 @@ pub type Exc = Ref<Exception>;
 pub type PyResult<T> = Result<T, Exc>;
 
 /// The base of all exceptions.
-#[py_class("BaseException", subclassable, dict, no_methods, flags = flags::EXCEPTION)]
+#[py_class("BaseException", symbol = "_PyExc_BaseException", subclassable, dict, no_methods, flags = flags::EXCEPTION)]
 pub struct Exception {
     _c_dict: usize,
     pub args: Field<Option<Ref<Tuple>>>,

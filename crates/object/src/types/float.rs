@@ -4,11 +4,11 @@ use crate::prelude::*;
 use crate::value::Word;
 
 /// A floating-point number: float(x) converts a number or a string.
-#[py_class("float", subclassable, no_methods, flags = flags::MATCH_SELF)]
+#[py_class("float", symbol = "PyFloat_Type", subclassable, no_methods, flags = flags::MATCH_SELF)]
 pub struct Float(f64);
 
 /// A complex number, with a real and an imaginary part.
-#[py_class("complex", subclassable, no_methods)]
+#[py_class("complex", symbol = "PyComplex_Type", subclassable, no_methods)]
 #[derive(Clone, Copy)]
 pub struct Complex {
     pub real: f64,
@@ -16,6 +16,11 @@ pub struct Complex {
 }
 
 impl Float {
+    /// An exact float that is an object, whatever its value.
+    pub fn boxed(value: f64) -> Obj {
+        Ref::new(Self(value)).into()
+    }
+
     /// An instance of `float` or of a subclass.
     pub fn new_of(class: &Type, value: f64) -> PyResult<Obj> {
         if class.is_exactly::<Self>() { Ok(Obj::float(value)) } else { Ok(Ref::new_of(class, Self(value))?.into()) }

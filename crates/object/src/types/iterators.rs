@@ -5,20 +5,20 @@ use std::cell::Cell;
 use crate::prelude::*;
 
 /// A list and an index. It sees later appends, and lets the list go for good at the end.
-#[py_class("list_iterator", flags = flags::QUIET_ITERATOR)]
+#[py_class("list_iterator", symbol = "PyListIter_Type", flags = flags::QUIET_ITERATOR)]
 pub struct ListIterator {
     pub index: Cell<usize>,
     pub list: Field<Option<Ref<List>>>,
 }
 
-#[py_class("tuple_iterator", flags = flags::QUIET_ITERATOR)]
+#[py_class("tuple_iterator", symbol = "PyTupleIter_Type", flags = flags::QUIET_ITERATOR)]
 pub struct TupleIterator {
     pub index: Cell<usize>,
     pub tuple: Field<Option<Ref<Tuple>>>,
 }
 
 /// Steps through a range whose items all fit an `i64`.
-#[py_class("range_iterator", flags = flags::QUIET_ITERATOR)]
+#[py_class("range_iterator", symbol = "PyRangeIter_Type", flags = flags::QUIET_ITERATOR)]
 pub struct RangeIterator {
     pub next: Cell<i64>,
     pub step: i64,
@@ -26,7 +26,7 @@ pub struct RangeIterator {
 }
 
 /// Calls `__getitem__` with 0, 1, 2 and so on, until it raises IndexError.
-#[py_class("iterator")]
+#[py_class("iterator", symbol = "PySeqIter_Type")]
 pub struct SequenceIterator {
     pub index: Cell<i64>,
     pub sequence: Field<Option<Obj>>,

@@ -1,12 +1,14 @@
 //! Lists, in CPython's layout.
 //!
 //! Invariant: the three fields are the parts of a `Vec<Obj>`. No method lends out the items,
-//! except `edit`, during which the list itself is empty.
+//! except `edit`, during which the list itself is empty. In an *exposed* list, which C code may read, every item
+//! is exposed too, and the capacity has its sign bit set, so that no fast path finds room in it.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
+use crate::class::foreign::hooks;
 use crate::memory::alloc;
 use crate::memory::cell::NoPython;
 use crate::memory::trace::Visitor;
@@ -14,12 +16,14 @@ use crate::prelude::*;
 use crate::types::SliceIndices;
 
 /// A mutable sequence: list(iterable) holds the iterable's items.
-#[py_class("list", subclassable, sequence, no_methods, manual_trace, flags = flags::LIST | flags::MATCH_SELF)]
+#[py_class("list", symbol = "PyList_Type", subclassable, sequence, no_methods, manual_trace, flags = flags::LIST | flags::MATCH_SELF)]
 pub struct List {
     length: Cell<usize>,
     items: Cell<*mut Obj>,
     capacity: Cell<usize>,
 }
+
+const EXPOSED: usize = 1 << 63;
 
 impl Default for List {
     #[inline(always)]
@@ -86,7 +90,45 @@ impl List {
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity.get()
+        self.capacity.get() & !EXPOSED
+    }
+
+    /// Whether any value can be appended as it is, without growing.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        (self.len() as isize) < self.capacity.get() as isize
+    }
+
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
+        self.capacity.get() & EXPOSED != 0
+    }
+
+    /// Changes the mark alone: the items are the caller's business.
+    pub fn set_exposed(&self, exposed: bool) {
+        self.capacity.set(self.capacity() | if exposed { EXPOSED } else { 0 });
+    }
+
+    /// An item in the form that this list holds.
+    #[inline]
+    fn admit(&self, item: Obj) -> Obj {
+        if self.is_exposed() {
+            std::hint::cold_path();
+            (hooks().expose)(item)
+        } else {
+            item
+        }
+    }
+
+    /// Gives that form to the items from `start` on.
+    #[inline]
+    fn admit_from(&self, start: usize) {
+        if self.is_exposed() {
+            std::hint::cold_path();
+            for index in start..self.len() {
+                drop(self.get(index).map(|item| self.replace(index, item)));
+            }
+        }
     }
 
     /// # Safety
@@ -107,6 +149,7 @@ impl List {
     #[inline(always)]
     pub fn replace(&self, index: usize, item: Obj) -> Result<Obj, Obj> {
         // SAFETY: the index is checked.
+        let item = self.admit(item);
         if index < self.len() { Ok(unsafe { self.items.get().add(index).replace(item) }) } else { Err(item) }
     }
 
@@ -114,7 +157,7 @@ impl List {
     #[inline(always)]
     pub fn push_within_capacity(&self, item: Obj) -> Result<(), Obj> {
         let length = self.len();
-        if length == self.capacity.get() {
+        if !self.has_room() {
             return Err(item);
         }
         // SAFETY: there is room.
@@ -128,7 +171,11 @@ impl List {
         #[inline(never)]
         fn grow_and_push(list: &List, item: Obj) -> PyResult<()> {
             list.reserve(1)?;
-            list.push_within_capacity(item).map_err(|_| memory_error())
+            let item = list.admit(item);
+            // SAFETY: there is room for one more.
+            unsafe { list.items.get().add(list.len()).write(item) };
+            list.length.set(list.len() + 1);
+            Ok(())
         }
         self.push_within_capacity(item).or_else(|item| grow_and_push(self, item))
     }
@@ -143,12 +190,12 @@ impl List {
     /// Makes room for more items, and for some beyond them.
     #[inline]
     pub fn reserve(&self, additional: usize) -> PyResult<()> {
-        if additional <= self.capacity.get() - self.len() { Ok(()) } else { self.grow(additional) }
+        if additional <= self.capacity() - self.len() { Ok(()) } else { self.grow(additional) }
     }
 
     #[inline(never)]
     fn grow(&self, additional: usize) -> PyResult<()> {
-        let (length, old_capacity) = (self.len(), self.capacity.get());
+        let (length, old_capacity) = (self.len(), self.capacity());
         let needed = length.checked_add(additional).ok_or_else(memory_error)?;
         let capacity = needed.max(if length < 32 {
             (length * 2).max(4)
@@ -167,15 +214,15 @@ impl List {
             self.free_storage();
         }
         self.items.set(larger.as_mut_ptr());
-        self.capacity.set(capacity);
+        self.capacity.set(capacity | self.capacity.get() & EXPOSED);
         Ok(())
     }
 
     #[inline(always)]
     unsafe fn free_storage(&self) {
-        if self.capacity.get() != 0 {
+        if self.capacity() != 0 {
             // SAFETY: the caller has emptied the block, and does not use it again.
-            unsafe { alloc::free_block(self.items.get().cast(), self.capacity.get() * 8) };
+            unsafe { alloc::free_block(self.items.get().cast(), self.capacity() * 8) };
         }
     }
 
@@ -184,7 +231,13 @@ impl List {
     pub fn take(&self) -> Vec<Obj> {
         let items = self.items.replace(NonNull::dangling().as_ptr());
         // SAFETY: by the invariant; the list no longer claims these parts.
-        unsafe { Vec::from_raw_parts(items, self.length.replace(0), self.capacity.replace(0)) }
+        unsafe {
+            Vec::from_raw_parts(
+                items,
+                self.length.replace(0),
+                self.capacity.replace(self.capacity.get() & EXPOSED) & !EXPOSED,
+            )
+        }
     }
 
     /// Gives the list other items, and returns those it had.
@@ -193,7 +246,8 @@ impl List {
         let (old, new) = (self.take(), ManuallyDrop::new(Self::from(items)));
         self.length.set(new.len());
         self.items.set(new.items.get());
-        self.capacity.set(new.capacity.get());
+        self.capacity.set(new.capacity() | self.capacity.get());
+        self.admit_from(0);
         old
     }
 
@@ -311,6 +365,7 @@ impl List {
                     .for_each(|(item, index)| self.items.get().add(index).write(item.clone()));
             }
             self.length.set(self.len() + length);
+            self.admit_from(self.len() - length);
             return Ok(());
         }
         let (mut position, class) = (0, iterable.class());

@@ -81,7 +81,7 @@ struct CView {
 }
 
 /// A view of the bytes of another object, without a copy: memoryview(object).
-#[py_class("memoryview", sequence, weakref, no_methods)]
+#[py_class("memoryview", symbol = "PyMemoryView_Type", sequence, weakref, no_methods)]
 pub struct MemoryView {
     _c_header: [usize; 2],
     /// -1 until it is known.
@@ -110,7 +110,7 @@ impl MemoryView {
             item_size: layout.item_size,
             readonly: layout.readonly.into(),
             dimensions: shape.len() as i32,
-            format: layout.format.as_ascii().map_or(std::ptr::null(), str::as_ptr),
+            format: layout.format.as_str().map_or(std::ptr::null(), str::as_ptr),
             shape: shape.as_ptr(),
             strides: strides.as_ptr(),
             unused: [0; 2],

@@ -5,11 +5,14 @@ use crate::native::Members;
 use crate::prelude::*;
 
 /// A namespace that import makes: module(name, doc=None).
-#[py_class("module", subclassable, dict, weakref, no_methods)]
+#[py_class("module", symbol = "PyModule_Type", subclassable, dict, weakref, no_methods)]
 #[derive(Default)]
 pub struct Module {
     /// The definition of a native module.
     pub definition: std::cell::Cell<Option<&'static ModuleDef>>,
+    /// The definition of an extension module, and its state.
+    pub c_definition: std::cell::Cell<*mut ()>,
+    pub c_state: std::cell::Cell<*mut ()>,
 }
 
 /// A native module. `init` fills a new module at each import.

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 /// The integers from start up to stop, in steps: range(stop) or range(start, stop[, step]).
-#[py_class("range", sequence, no_methods, manual_trace)]
+#[py_class("range", symbol = "PyRange_Type", sequence, no_methods, manual_trace)]
 pub struct Range {
     /// All four are exact ints.
     pub start: Obj,
@@ -20,7 +20,7 @@ unsafe impl Trace for Range {
 }
 
 /// The bounds in a subscript such as a[start:stop:step].
-#[py_class("slice", no_methods)]
+#[py_class("slice", symbol = "PySlice_Type", no_methods)]
 pub struct Slice {
     pub start: Obj,
     pub stop: Obj,

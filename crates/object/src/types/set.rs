@@ -72,7 +72,7 @@ pub struct SetTable {
 }
 
 /// A mutable collection of distinct hashable items: set(iterable) holds the iterable's.
-#[py_class("set", subclassable, weakref, no_methods, flags = flags::MATCH_SELF)]
+#[py_class("set", symbol = "PySet_Type", subclassable, weakref, no_methods, flags = flags::MATCH_SELF)]
 #[derive(Default)]
 pub struct Set {
     table: SetTable,
@@ -81,7 +81,7 @@ pub struct Set {
 }
 
 /// An immutable, hashable collection of distinct items: frozenset(iterable) holds the iterable's.
-#[py_class("frozenset", subclassable, weakref, no_methods, flags = flags::MATCH_SELF)]
+#[py_class("frozenset", symbol = "PyFrozenSet_Type", subclassable, weakref, no_methods, flags = flags::MATCH_SELF)]
 pub struct FrozenSet {
     table: SetTable,
     hash: Cell<i64>,

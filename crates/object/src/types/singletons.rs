@@ -7,7 +7,7 @@ use crate::prelude::*;
 use crate::value::{Header, Word};
 
 /// The base of all classes.
-#[py_class("object", subclassable)]
+#[py_class("object", symbol = "PyBaseObject_Type", subclassable)]
 pub struct Object;
 
 #[py_methods]
@@ -40,7 +40,7 @@ pub struct NoneType;
 pub struct NotImplementedType;
 
 /// The class of Ellipsis.
-#[py_class("ellipsis", no_methods)]
+#[py_class("ellipsis", symbol = "PyEllipsis_Type", no_methods)]
 pub struct EllipsisType;
 
 #[repr(C)]
@@ -73,10 +73,15 @@ impl<T: Payload> Singleton<T> {
     }
 }
 
+#[unsafe(export_name = "_Py_NoneStruct")]
 pub static NONE: Singleton<NoneType> = Singleton::new(NoneType);
+#[unsafe(export_name = "_Py_NotImplementedStruct")]
 pub static NOT_IMPLEMENTED: Singleton<NotImplementedType> = Singleton::new(NotImplementedType);
+#[unsafe(export_name = "_Py_EllipsisObject")]
 pub static ELLIPSIS: Singleton<EllipsisType> = Singleton::new(EllipsisType);
+#[unsafe(export_name = "_Py_FalseStruct")]
 pub static FALSE: Singleton<Bool> = Singleton::new(Bool(Int::constant(0, IBig::ZERO)));
+#[unsafe(export_name = "_Py_TrueStruct")]
 pub static TRUE: Singleton<Bool> = Singleton::new(Bool(Int::constant(1, IBig::ONE)));
 
 pub(crate) fn prepare() {

@@ -17,7 +17,7 @@ use crate::prelude::*;
 use crate::value::{Header, Word};
 
 /// Text: str(object) describes an object, and str(bytes, encoding, errors) decodes.
-#[py_class("str", subclassable, no_methods, flags = flags::STR | flags::MATCH_SELF, reserve = 32, dealloc = free_str)]
+#[py_class("str", symbol = "PyUnicode_Type", subclassable, no_methods, flags = flags::STR | flags::MATCH_SELF, reserve = 24, dealloc = free_str)]
 pub struct Str {
     length: Cell<usize>,
     hash: Cell<i64>,
@@ -31,9 +31,8 @@ pub struct Str {
 struct Wide {
     utf8_length: Cell<usize>,
     utf8: Cell<*mut u8>,
-    /// These two exist in a subclass instance alone.
+    /// This exists in a subclass instance alone, which owns the exact string around the data.
     data: *const u8,
-    exact: Ref<Str>,
 }
 
 const INTERNED: u32 = 1;
@@ -156,7 +155,7 @@ unsafe extern "C" fn free_str(object: *mut Header) {
 impl Drop for Str {
     fn drop(&mut self) {
         // SAFETY: only subclass instances are dropped this way, and they own an exact string.
-        unsafe { (&raw mut (*self.wide()).exact).drop_in_place() }
+        unsafe { self.exact().release() }
     }
 }
 
@@ -453,6 +452,25 @@ impl Str {
         Ok(())
     }
 
+    /// A string of zeros, for C code to fill with code points of which the largest needs the width of `max_char`.
+    pub fn blank(length: usize, max_char: u32) -> PyResult<Ref<Self>> {
+        if length > isize::MAX as usize / 8 {
+            return Err(memory_error());
+        }
+        let state = state_for(max_char);
+        // SAFETY: the block has the size for this length and width, and all the data is written.
+        unsafe {
+            let string = Self::start(alloc::try_block(block_size(length, state))?, length, state);
+            string.data().cast_mut().write_bytes(0, length * string.width());
+            Ok(string)
+        }
+    }
+
+    /// The exact string whose data a subclass instance points at.
+    fn exact(&self) -> Word {
+        Word(self.data() as u64 - if self.is_ascii() { 40 } else { 56 })
+    }
+
     /// An instance of `str` or of a subclass.
     pub fn new_of(class: &Type, text: Text<'_>) -> PyResult<Ref<Self>> {
         let exact = Self::from_text(text);
@@ -466,7 +484,8 @@ impl Str {
             let (length, state) = (Cell::new(exact.len()), Cell::new(exact.state.get() & !(COMPACT | INTERNED)));
             object.add(1).cast::<Self>().write(Self { length, hash: Cell::new(-1), state, spare: Cell::new(0) });
             let string = Ref::<Self>::from_pointer(object);
-            string.wide().write(Wide { utf8_length: Cell::new(0), utf8: Cell::default(), data: exact.data(), exact });
+            string.wide().write(Wide { utf8_length: Cell::new(0), utf8: Cell::default(), data: exact.data() });
+            std::mem::forget(exact);
             Ok(string)
         }
     }
@@ -552,7 +571,7 @@ impl Str {
         // SAFETY: a string that is not ASCII has the cache fields, which hold UTF-8 once set.
         unsafe {
             if self.state.get() & COMPACT == 0 {
-                return (*self.wide()).exact.cached_utf8();
+                return (*self.exact().pointer().add(1).cast::<Self>()).cached_utf8();
             }
             let (length, utf8) = (&(*self.wide()).utf8_length, &(*self.wide()).utf8);
             if utf8.get().is_null() {

@@ -12,7 +12,7 @@ use crate::prelude::*;
 use crate::value::{Header, Word};
 
 /// An immutable sequence: tuple(iterable) holds the iterable's items.
-#[py_class("tuple", subclassable, sequence, no_methods, manual_trace, flags = flags::TUPLE | flags::HAS_TAIL | flags::MATCH_SELF)]
+#[py_class("tuple", symbol = "PyTuple_Type", subclassable, sequence, no_methods, manual_trace, flags = flags::TUPLE | flags::HAS_TAIL | flags::MATCH_SELF)]
 pub struct Tuple {
     length: usize,
     hash: Cell<i64>,
@@ -128,7 +128,7 @@ impl Tuple {
             return Ok(Self::empty());
         }
         check_layout::<Self>(class)?;
-        if !class.has(crate::class::flags::HEAP_TYPE) && !class.is_exactly::<Self>() {
+        if !class.has(crate::class::flags::HEAP_TYPE | crate::class::flags::FOREIGN) && !class.is_exactly::<Self>() {
             return Err(type_error!("tuple.__new__({0}) is not safe, use {0}.__new__()", class.name()));
         }
         // SAFETY: the instance has a tail for the items, which are written before any poll.

@@ -30,7 +30,7 @@ impl Image {
 }
 
 /// Compiled Python code. The fields up to `qualname` lie where CPython has them.
-#[py_class("code", weakref, manual_trace)]
+#[py_class("code", symbol = "PyCode_Type", weakref, manual_trace)]
 pub struct Code {
     _c_size: usize,
     consts: OnceCell<Ref<Tuple>>,

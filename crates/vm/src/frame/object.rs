@@ -8,10 +8,12 @@ use std::cell::{Cell, OnceCell};
 use krait_object::memory::alloc;
 use krait_object::memory::trace::Visitor;
 use krait_object::prelude::*;
+use krait_object::value::Word;
 
 use super::{Frame, FrameLocals, HAS_OBJECT, State, Status};
-use crate::Code;
 use crate::generator::Resumable;
+use crate::register::Body;
+use crate::{Code, Function};
 
 /// What few frame objects need.
 #[derive(Default, Trace)]
@@ -26,13 +28,15 @@ pub(super) struct Rare {
 }
 
 /// One call in progress, or what is left of one that has returned.
-#[py_class("frame", manual_trace)]
+#[py_class("frame", symbol = "PyFrame_Type", manual_trace)]
 pub struct FrameObject {
-    frame: Cell<*mut Frame>,
-    /// The size of the block that holds the frame, once this object owns it.
-    owned_size: Cell<usize>,
     back: Field<Option<Ref<FrameObject>>>,
+    frame: Cell<*mut Frame>,
     rare: OnceCell<Box<Rare>>,
+    /// Zero, unless C code has written a line here. It reaches this field and `back` at CPython's offsets.
+    c_line: Cell<i32>,
+    /// The size of the block that holds the frame, once this object owns it.
+    owned_size: Cell<u32>,
 }
 
 impl FrameObject {
@@ -48,11 +52,35 @@ impl FrameObject {
                     owned_size: Cell::new(0),
                     back: Field::default(),
                     rare: OnceCell::new(),
+                    c_line: Cell::new(0),
                 };
                 (*frame).object = Ref::new(object).into_obj().into_word();
                 (*frame).status.flags |= HAS_OBJECT;
             }
             Ref::from_pointer((*frame).object.retain().pointer())
+        }
+    }
+
+    /// A finished frame that never ran, which stands for a C function in a traceback.
+    pub fn detached(function: Ref<Function>) -> PyResult<Ref<Self>> {
+        let body: *const Body = function.body()?;
+        // SAFETY: the function keeps its body alive. The block has room for a header and the locals, and all are written.
+        unsafe {
+            let size = size_of::<Frame>() + 8 * (*body).locals;
+            let frame = alloc::block(size).cast::<Frame>();
+            frame.write(Frame {
+                function: std::mem::ManuallyDrop::new(function),
+                body,
+                back: std::ptr::null_mut(),
+                ip: (*body).instr(0),
+                status: Status { state: State::Finished, ..Status::CALLED },
+                object: Word::EMPTY,
+                extra: Word::EMPTY,
+                registers: Default::default(),
+            });
+            (0..(*body).locals).for_each(|index| (*frame).register(index).write(Word::EMPTY));
+            let (back, rare, c_line) = Default::default();
+            Ok(Ref::new(Self { back, frame: Cell::new(frame), rare, c_line, owned_size: Cell::new(size as u32) }))
         }
     }
 
@@ -76,7 +104,7 @@ impl FrameObject {
                 .for_each(|index| (*copy).register(index).write_volatile(*(*frame).register(index)));
             (*copy).status = Status { state: State::Finished, ..Status::CALLED };
             object.frame.set(copy);
-            object.owned_size.set(size);
+            object.owned_size.set(size as u32);
             if !(*frame).back.is_null() && !(*frame).status.in_generator {
                 object.back.set(Some(Self::of((*frame).back)));
             }
@@ -117,7 +145,7 @@ impl FrameObject {
     }
 
     pub fn line(&self) -> Option<i32> {
-        self.frame().line()
+        Some(self.c_line.get()).filter(|&line| line != 0).or_else(|| self.frame().line())
     }
 
     pub fn back(&self) -> Option<Ref<Self>> {
@@ -151,7 +179,7 @@ impl Drop for FrameObject {
             // SAFETY: the block, and the finished frame in it, are ours.
             unsafe {
                 Frame::dismantle(self.frame.get());
-                alloc::free_block(self.frame.get().cast(), self.owned_size.get());
+                alloc::free_block(self.frame.get().cast(), self.owned_size.get() as usize);
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::register::{Body, Instr};
 const DEEPEST_WITHOUT_MEMORY: isize = 10_000;
 
 /// One step of an exception's path: traceback(tb_next, tb_frame, tb_lasti, tb_lineno).
-#[py_class("traceback")]
+#[py_class("traceback", symbol = "PyTraceBack_Type")]
 pub struct Traceback {
     pub next: Field<Option<Ref<Traceback>>>,
     pub frame: Ref<FrameObject>,

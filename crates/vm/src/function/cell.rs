@@ -3,7 +3,7 @@
 use krait_object::prelude::*;
 
 /// A box for one variable of a closure: cell([contents]).
-#[py_class("cell")]
+#[py_class("cell", symbol = "PyCell_Type")]
 pub struct CellObject {
     pub contents: Field<Option<Obj>>,
 }

@@ -16,7 +16,7 @@ use crate::Code;
 use crate::register::Body;
 
 /// A function made by def or lambda: function(code, globals, name, argdefs, closure, kwdefaults).
-#[py_class("function", dict, weakref, flags = flags::METHOD_DESCRIPTOR)]
+#[py_class("function", symbol = "PyFunction_Type", dict, weakref, flags = flags::METHOD_DESCRIPTOR)]
 pub struct Function {
     pub globals: Ref<Dict>,
     pub builtins: Obj,

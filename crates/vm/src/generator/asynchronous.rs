@@ -20,7 +20,7 @@ pub struct AsyncGeneratorHooks {
 }
 
 /// The frame of an async function with yield, run by async for.
-#[py_class("async_generator", weakref, dealloc = free_resumable)]
+#[py_class("async_generator", symbol = "PyAsyncGen_Type", weakref, dealloc = free_resumable)]
 pub struct AsyncGenerator(pub(super) Resumable);
 
 #[derive(Clone, Copy, PartialEq)]

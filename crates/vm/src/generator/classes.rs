@@ -10,11 +10,11 @@ use crate::frame::State;
 use crate::{Code, FrameObject};
 
 /// A function's frame, run from one yield to the next.
-#[py_class("generator", weakref, dealloc = free_resumable)]
+#[py_class("generator", symbol = "PyGen_Type", weakref, dealloc = free_resumable)]
 pub struct Generator(pub(super) Resumable);
 
 /// The frame of an async function, run from one suspension to the next.
-#[py_class("coroutine", weakref, dealloc = free_resumable)]
+#[py_class("coroutine", symbol = "PyCoro_Type", weakref, dealloc = free_resumable)]
 pub struct Coroutine(pub(super) Resumable);
 
 #[py_class("coroutine_wrapper")]

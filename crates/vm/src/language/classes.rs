@@ -69,7 +69,7 @@ pub fn build_class(args: Args<'_>) -> PyResult<Obj> {
 }
 
 /// Looks attributes up in the classes after a given one: super(), or super(type, object).
-#[py_class("super", subclassable)]
+#[py_class("super", symbol = "PySuper_Type", subclassable)]
 #[derive(Default)]
 pub struct Super {
     start: Field<Option<Ref<Type>>>,

@@ -84,7 +84,7 @@ fn member_of(attribute: &Obj, class: &Type) -> Option<Plan> {
 pub fn plan_load(object: &Obj, name: &Ref<Str>) -> Plan {
     let (class, shape) = (object.class(), shape_of(object));
     let is_class = class.slots().same(Type::class().slots(), Slot::GetAttribute);
-    if !(is_class || class.has_generic_getter()) || class.ensure_version() == 0 {
+    if !(is_class || class.has_generic_getter()) || class.has_c_dict() || class.ensure_version() == 0 {
         return LOOKUP;
     }
     let by_name = |access| Some(Plan { access, detail: name.as_obj().word().0 });

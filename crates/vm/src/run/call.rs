@@ -226,8 +226,9 @@ pub fn plain_initializer(callable: &Obj) -> Option<(&Type, Ref<Function>)> {
     let class = callable.cast::<Type>().filter(|class| class.has(flags::HEAP_TYPE))?;
     let usual = class.slots().same(Object::class().slots(), Slot::New)
         && callable.class().slots().same(Type::class().slots(), Slot::Call);
-    let initializer = (usual && !class.has(flags::ABSTRACT) && class.layout_owner().is(Object::class()))
-        .then(|| class.lookup(Slot::Init.python_name()))??;
+    let initializer =
+        (usual && !class.has(flags::ABSTRACT | flags::FOREIGN) && class.layout_owner().is(Object::class()))
+            .then(|| class.lookup(Slot::Init.python_name()))??;
     Some((class, initializer.downcast().ok()?))
 }
 

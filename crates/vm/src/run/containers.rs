@@ -98,7 +98,7 @@ fast! {
 
     fn store_in_list<const CONSTANT: bool, const OWNS_LIST: bool, const OWNS_VALUE: bool>(cx) {
         let (container, index) = (cx.b(), if CONSTANT { cx.x() } else { cx.c() });
-        let list = exact::<List>(container).filter(|_| index.is_int() && !(OWNS_LIST && is_last_reference(container)));
+        let list = exact::<List>(container).filter(|list| index.is_int() && !list.is_exposed() && !(OWNS_LIST && is_last_reference(container)));
         let Some(place) = list.and_then(|list| list.peek().get(position(index, list.len()))) else { return cx.defer(store_in_dict) };
         let old = std::ptr::from_ref(place).cast::<Word>().cast_mut().replace(if OWNS_VALUE { *cx.a() } else { cx.a().read().retain() });
         if OWNS_LIST {
@@ -126,7 +126,7 @@ fast! {
 
     /// The list is in `a`.
     pub fn append(cx) {
-        match exact::<List>(*cx.a()).filter(|list| list.len() < list.capacity()) {
+        match exact::<List>(*cx.a()).filter(|list| list.has_room()) {
             Some(list) => {
                 std::mem::forget(list.push_within_capacity(Obj::from_word(cx.own(cx.b(), OWNS_B))));
                 cx.next()

@@ -192,7 +192,7 @@ fast! {
     fn append(cx) {
         let (method, receiver) = (cx.c(), *cx.receiver_register());
         let is_append = is_method(method, &KNOWN.append);
-        let Some(list) = exact::<List>(receiver).filter(|list| is_append && list.len() < list.capacity() && !is_last_reference(receiver)) else {
+        let Some(list) = exact::<List>(receiver).filter(|list| is_append && list.has_room() && !is_last_reference(receiver)) else {
             return cx.defer(invoke::<1, true>);
         };
         std::mem::forget(list.push_within_capacity(Obj::from_word(cx.take_from_run(0, 0))));
