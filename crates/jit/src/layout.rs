@@ -26,6 +26,7 @@ pub const PAYLOAD: i32 = 16;
 /// Of a list, a tuple, a string, bytes, a bytearray or an array.
 pub const LENGTH: i32 = 16;
 pub const LIST_ITEMS: i32 = 24;
+/// Holds the complement of the capacity, unless C code reads the list.
 pub const LIST_CAPACITY: i32 = 32;
 pub const TUPLE_ITEMS: i32 = 32;
 pub const BYTES_DATA: i32 = 32;

@@ -68,6 +68,7 @@ pub fn start(config: &Config) -> PyResult<()> {
         // importlib reports its first imports before the real streams, which may need a codec, can be opened.
         sys.set("stderr", krait_mod_io::standard_stream(2, "<stderr>", "utf-8", "backslashreplace", true)?)?;
     }
+    interpreter().state::<imp::Extensions>().0.set(Some(krait_capi::LOADER));
     let importlib = load_importlib(&sys)?;
     locale.open_standard_streams(&sys, config)?;
     start_tools(config)?;

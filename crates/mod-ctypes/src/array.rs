@@ -9,7 +9,7 @@ use crate::meta::Meta;
 use crate::scalar::{decode_wide, encode_wide};
 
 /// The metaclass of array types.
-#[py_class("_ctypes.PyCArrayType", base = Meta, subclassable)]
+#[py_class("_ctypes.PyCArrayType", base = Meta, reserve = 936 - 416, subclassable)]
 pub struct ArrayType(Meta);
 
 #[py_methods]

@@ -155,7 +155,7 @@ fn bind(parameters: &[Parameter], args: Args<'_>) -> PyResult<Vec<Obj>> {
 }
 
 /// The metaclass of function types.
-#[py_class("_ctypes.PyCFuncPtrType", base = Meta, subclassable)]
+#[py_class("_ctypes.PyCFuncPtrType", base = Meta, reserve = 936 - 416, subclassable)]
 pub struct FunctionType(Meta);
 
 #[py_methods]

@@ -12,7 +12,7 @@ use crate::scalar::low_bits;
 use crate::{State, library};
 
 /// The base of the metaclasses of C types.
-#[py_class("_ctypes.CType_Type", base = Type, subclassable)]
+#[py_class("_ctypes.CType_Type", base = Type, reserve = 936 - 416, subclassable)]
 pub struct Meta(Type);
 
 fn checked_offset(ctype: &CType, available: usize, offset: isize) -> PyResult<usize> {

@@ -12,7 +12,7 @@ use crate::info::{CType, ClassAttributes, Kind};
 use crate::meta::{Meta, accept_instance};
 
 /// The metaclass of pointer types.
-#[py_class("_ctypes.PyCPointerType", base = Meta, subclassable)]
+#[py_class("_ctypes.PyCPointerType", base = Meta, reserve = 936 - 416, subclassable)]
 pub struct PointerType(Meta);
 
 fn complete(pointer: &CType, item: &Obj) -> PyResult<()> {

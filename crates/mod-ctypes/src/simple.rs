@@ -9,7 +9,7 @@ use crate::meta::Meta;
 use crate::scalar::{CODES, Raw, Scalar};
 
 /// The metaclass of scalar types.
-#[py_class("_ctypes.PyCSimpleType", base = Meta, subclassable)]
+#[py_class("_ctypes.PyCSimpleType", base = Meta, reserve = 936 - 416, subclassable)]
 pub struct SimpleType(Meta);
 
 fn declare(class: &Type, scalar: Scalar) -> PyResult<()> {

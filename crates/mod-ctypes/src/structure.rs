@@ -93,7 +93,7 @@ fn initialize(this: &Ref<CData>, args: Args<'_>) -> PyResult<()> {
 macro_rules! record {
     ($class:ident $name:literal, $metaclass:ident $metaclass_name:literal, $is_struct:literal) => {
         /// The metaclass of a kind of record.
-        #[py_class($metaclass_name, base = Meta, subclassable)]
+        #[py_class($metaclass_name, base = Meta, reserve = 936 - 416, subclassable)]
         pub struct $metaclass(Meta);
 
         #[py_methods]

@@ -62,11 +62,6 @@ const PATCHES: &[(&str, Edit)] = &[
     ("_py_abc.py", Replace("instance.__class__\n", "getattr(instance, '__class__', type(instance))\n")),
     // IDNA folds case as Unicode 3.2 did, so a pair of letters counts only if both existed then.
     ("stringprep.py", Replace("    return code.lower()\n", OLD_CASE_FOLDING)),
-    // Extension modules cannot be loaded, so Python source beside one takes its place.
-    (
-        "importlib/_bootstrap_external.py",
-        Replace("extension_loaders + [source, bytecode]", "[source, bytecode] + extension_loaders"),
-    ),
     // Names and branches that exist only for RustPython.
     ("_compat_pickle.py", Remove("# NOTE: RUSTPYTHON exceptions", "(\"JitError\",)\n\n")),
     ("io.py", Replace("open, open_code, BytesIO", "open, open_code, FileIO, BytesIO")),

@@ -1,11 +1,20 @@
 """The build settings that sysconfig reports: those of the CPython whose extension modules krait takes."""
 
+import os
 import sys
 
 _version = "3.14"
 _multiarch: str = getattr(sys.implementation, "_multiarch", "")
 _abi = f"cpython-314-{_multiarch}"
 _library = sys._stdlib_dir  # type: ignore[attr-defined]
+
+
+def _find_headers() -> str:
+    """The folder of CPython's headers, or else one whose Python.h tells the compiler's user how to get them."""
+    usual = [f"{prefix}/include/python{_version}" for prefix in (sys.base_prefix, "/usr/local", "/usr")]
+    folders = filter(None, [os.environ.get("KRAIT_INCLUDE"), *usual])
+    return next((folder for folder in folders if os.path.isfile(f"{folder}/Python.h")), f"{_library}/_no_headers")
+
 
 build_time_vars: dict[str, str | int] = {
     "ABIFLAGS": "",
@@ -22,7 +31,7 @@ build_time_vars: dict[str, str | int] = {
     "EXE": "",
     "EXT_SUFFIX": f".{_abi}.so",
     "HOST_GNU_TYPE": _multiarch,
-    "INCLUDEPY": f"{sys.base_prefix}/include/python{_version}",
+    "INCLUDEPY": _find_headers(),
     "LDCXXSHARED": "c++ -shared",
     "LDFLAGS": "",
     "LDLIBRARY": "",

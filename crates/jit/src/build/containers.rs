@@ -188,7 +188,7 @@ impl Builder<'_> {
             self.prepare_to_store(2);
             let (list, items, _) = self.items(&mut container, seen)?;
             let capacity = self.asm.load(list, LIST_CAPACITY);
-            let is_unexposed = self.asm.compare(IntCC::SignedGreaterThanOrEqual, capacity, 0);
+            let is_unexposed = self.asm.compare(IntCC::SignedLessThan, capacity, 0);
             self.guard(is_unexposed);
             let address = self.locate(list, items, 8);
             let old = self.asm.load(address.0, address.1);
@@ -243,6 +243,7 @@ impl Builder<'_> {
         self.prepare_to_store(item);
         let (length, capacity, exit) =
             (self.asm.load(list, LENGTH), self.asm.load(list, LIST_CAPACITY), self.guard_exit());
+        let capacity = self.asm.ins().bnot(capacity);
         let (has_room, zero) = (self.asm.ins().icmp(IntCC::SignedLessThan, length, capacity), self.asm.int(0));
         self.asm.or_else(has_room, zero, |asm| {
             let grown = asm.call(attempts::grow as _, &[list]);

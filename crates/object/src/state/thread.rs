@@ -97,9 +97,11 @@ impl Thread {
     }
 
     /// Drops the state of another thread, which has ended without leaving.
-pub fn discard(self: Box<Self>) { super::interpreter::thread_ended(&self); }
+    pub fn discard(self: Box<Self>) {
+        super::interpreter::thread_ended(&self);
+    }
 
-/// Undoes `join`.
+    /// Undoes `join`.
     pub fn leave(&self) {
         self.handled.set(None);
         self.extensions.clear();

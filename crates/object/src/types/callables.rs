@@ -6,9 +6,9 @@ use crate::native::{Member, MemberKind, NativeFn};
 use crate::prelude::*;
 use crate::protocol::call::call_with_first;
 
-#[py_class("builtin_function_or_method", symbol = "PyCFunction_Type", weakref)]
+#[py_class("builtin_function_or_method", weakref)]
 pub struct NativeFunction {
-    _c_definition: &'static NoDefinition,
+    _c_definition: usize,
     /// The module, or the object that a method is bound to.
     pub receiver: Obj,
     pub module: Field<Option<Obj>>,
@@ -16,12 +16,6 @@ pub struct NativeFunction {
     pub function: NativeFn,
     pub member: &'static Member,
 }
-
-/// Stands where C code looks for the definition of a function or a descriptor, and names no way to call it.
-/// Extensions copy it, and write docs into it.
-pub(super) struct NoDefinition(#[expect(dead_code)] [std::sync::atomic::AtomicUsize; 7]);
-
-pub(super) static NO_DEFINITION: NoDefinition = NoDefinition([const { std::sync::atomic::AtomicUsize::new(0) }; _]);
 
 /// What a builtin class has as `__new__`.
 static CONSTRUCTOR: Member = Member {
@@ -56,14 +50,7 @@ fn construct(owner: &Obj, args: Args<'_>) -> PyResult<Obj> {
 impl NativeFunction {
     pub fn new(member: &'static Member, receiver: Obj) -> Ref<Self> {
         let function = member.function().unwrap_or(|_, _| Err(type_error!("this attribute is not callable")));
-        Ref::new(Self {
-            _c_definition: &NO_DEFINITION,
-            receiver,
-            module: Field::default(),
-            _c_fields: [0; 2],
-            function,
-            member,
-        })
+        Ref::new(Self { _c_definition: 0, receiver, module: Field::default(), _c_fields: [0; 2], function, member })
     }
 
     pub(crate) fn constructor(class: &Type) -> Ref<Self> {

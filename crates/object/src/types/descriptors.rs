@@ -2,7 +2,6 @@
 //!
 //! Invariant: a descriptor checks that its receiver is an instance of its owner before using it.
 
-use super::callables::{NO_DEFINITION, NoDefinition};
 use crate::class::attributes::Attributes;
 use crate::class::{Slot, SlotFn, flags};
 use crate::memory::weak::WeakLink;
@@ -17,13 +16,12 @@ pub struct Described {
     pub owner: Ref<Type>,
     pub name: Ref<Str>,
     _c_qualname: usize,
-    _c_definition: &'static NoDefinition,
     pub member: Option<&'static Member>,
 }
 
 impl Described {
     fn new(owner: &Type, name: Ref<Str>, member: Option<&'static Member>) -> Self {
-        Self { owner: owner.to_ref(), name, _c_qualname: 0, _c_definition: &NO_DEFINITION, member }
+        Self { owner: owner.to_ref(), name, _c_qualname: 0, member }
     }
 
     #[inline]
@@ -50,7 +48,7 @@ macro_rules! described {
 
 described!(MethodDescriptor ClassMethodDescriptor SlotWrapper GetSetDescriptor MemberDescriptor);
 
-#[py_class("method_descriptor", symbol = "PyMethodDescr_Type", flags = flags::METHOD_DESCRIPTOR)]
+#[py_class("method_descriptor", flags = flags::METHOD_DESCRIPTOR)]
 pub struct MethodDescriptor {
     described: Described,
     pub function: NativeFn,
@@ -80,7 +78,7 @@ impl MethodDescriptor {
     }
 }
 
-#[py_class("classmethod_descriptor", symbol = "PyClassMethodDescr_Type")]
+#[py_class("classmethod_descriptor")]
 pub struct ClassMethodDescriptor {
     described: Described,
     definition: &'static Member,
@@ -115,7 +113,7 @@ impl ClassMethodDescriptor {
     }
 }
 
-#[py_class("wrapper_descriptor", symbol = "PyWrapperDescr_Type", flags = flags::METHOD_DESCRIPTOR)]
+#[py_class("wrapper_descriptor", flags = flags::METHOD_DESCRIPTOR)]
 pub struct SlotWrapper {
     described: Described,
     pub slot: Slot,
@@ -205,7 +203,7 @@ impl SlotWrapper {
     }
 }
 
-#[py_class("getset_descriptor", symbol = "PyGetSetDescr_Type")]
+#[py_class("getset_descriptor")]
 pub struct GetSetDescriptor {
     described: Described,
     pub getter: Getter,
@@ -249,7 +247,7 @@ impl GetSetDescriptor {
 }
 
 /// An object field at a fixed offset: a name in `__slots__`, or a field of a builtin exception.
-#[py_class("member_descriptor", symbol = "PyMemberDescr_Type")]
+#[py_class("member_descriptor")]
 pub struct MemberDescriptor {
     described: Described,
     pub offset: usize,

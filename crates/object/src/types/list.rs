@@ -2,7 +2,8 @@
 //!
 //! Invariant: the three fields are the parts of a `Vec<Obj>`. No method lends out the items,
 //! except `edit`, during which the list itself is empty. In an *exposed* list, which C code may read, every item
-//! is exposed too, and the capacity has its sign bit set, so that no fast path finds room in it.
+//! is exposed too, and the capacity is stored as it is. Any other list stores its complement, so that fast paths,
+//! which take the complement again, find no room in an exposed one.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
@@ -23,8 +24,6 @@ pub struct List {
     capacity: Cell<usize>,
 }
 
-const EXPOSED: usize = 1 << 63;
-
 impl Default for List {
     #[inline(always)]
     fn default() -> Self {
@@ -39,7 +38,7 @@ impl From<Vec<Obj>> for List {
         Self {
             length: Cell::new(items.len()),
             items: Cell::new(items.as_mut_ptr()),
-            capacity: Cell::new(items.capacity()),
+            capacity: Cell::new(!items.capacity()),
         }
     }
 }
@@ -90,23 +89,34 @@ impl List {
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity.get() & !EXPOSED
+        self.capacity.get() ^ self.inversion()
+    }
+
+    /// The bits in which the stored capacity differs from the true one.
+    #[inline]
+    fn inversion(&self) -> usize {
+        (self.capacity.get() as isize >> 63) as usize
+    }
+
+    #[inline]
+    fn set_capacity(&self, capacity: usize) {
+        self.capacity.set(capacity ^ self.inversion());
     }
 
     /// Whether any value can be appended as it is, without growing.
     #[inline]
     pub fn has_room(&self) -> bool {
-        (self.len() as isize) < self.capacity.get() as isize
+        (self.len() as isize) < !self.capacity.get() as isize
     }
 
     #[inline]
     pub fn is_exposed(&self) -> bool {
-        self.capacity.get() & EXPOSED != 0
+        self.inversion() == 0
     }
 
     /// Changes the mark alone: the items are the caller's business.
     pub fn set_exposed(&self, exposed: bool) {
-        self.capacity.set(self.capacity() | if exposed { EXPOSED } else { 0 });
+        self.capacity.set(if exposed { self.capacity() } else { !self.capacity() });
     }
 
     /// An item in the form that this list holds.
@@ -214,7 +224,7 @@ impl List {
             self.free_storage();
         }
         self.items.set(larger.as_mut_ptr());
-        self.capacity.set(capacity | self.capacity.get() & EXPOSED);
+        self.set_capacity(capacity);
         Ok(())
     }
 
@@ -235,7 +245,7 @@ impl List {
             Vec::from_raw_parts(
                 items,
                 self.length.replace(0),
-                self.capacity.replace(self.capacity.get() & EXPOSED) & !EXPOSED,
+                self.capacity.replace(self.inversion()) ^ self.inversion(),
             )
         }
     }
@@ -246,7 +256,7 @@ impl List {
         let (old, new) = (self.take(), ManuallyDrop::new(Self::from(items)));
         self.length.set(new.len());
         self.items.set(new.items.get());
-        self.capacity.set(new.capacity() | self.capacity.get());
+        self.set_capacity(new.capacity());
         self.admit_from(0);
         old
     }

@@ -1,0 +1,31 @@
+//! CPython 3.14's C API, as a layer over the runtime's own operations. `docs/extensions.md` gives the design.
+//!
+//! Invariant: nothing here runs, and no hook is installed, until the first extension is loaded.
+//!
+//! Every function trusts its pointers as CPython's documentation says it may, and needs the interpreter lock unless
+//! CPython's does not. That one contract stands in for a comment on each use of a pointer.
+#![allow(unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals)]
+#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+
+#[macro_use]
+mod boundary;
+mod api;
+mod classes;
+mod formats;
+mod loader;
+
+pub use loader::LOADER;
+
+/// What nearly every file of this crate needs.
+mod prelude {
+    pub use std::ffi::{CStr, c_char, c_int, c_void};
+    pub use std::ptr::{null, null_mut};
+
+    pub use krait_object::class::{Slot, flags};
+    pub use krait_object::prelude::*;
+
+    pub use crate::boundary::convert::*;
+    pub use crate::boundary::expose::{give, lend, own, peek, take};
+    pub use crate::boundary::layout::*;
+    pub use crate::boundary::thread_state::{self, enter, outcome, status};
+}
