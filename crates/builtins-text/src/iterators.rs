@@ -8,8 +8,8 @@ use krait_object::prelude::*;
 use krait_object::types::ByteArray;
 
 macro_rules! iterator {
-    ($iterator:ident, $name:literal, $class:ident, |$sequence:ident, $index:ident| $item:expr) => {
-        #[py_class($name, flags = flags::QUIET_ITERATOR)]
+    ($iterator:ident, $name:literal $(as $symbol:tt)?, $class:ident, |$sequence:ident, $index:ident| $item:expr) => {
+        #[py_class($name, $(symbol = $symbol,)? flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             pub index: Cell<usize>,
             pub sequence: Field<Option<Ref<$class>>>,
@@ -63,9 +63,9 @@ macro_rules! iterator {
 }
 
 iterator!(AsciiIterator, "str_ascii_iterator", Str, |string, index| string.text().get(index).map(Str::from_char));
-iterator!(StrIterator, "str_iterator", Str, |string, index| string.text().get(index).map(Str::from_char));
-iterator!(BytesIterator, "bytes_iterator", Bytes, |bytes, index| bytes.get(index).copied());
-iterator!(ByteArrayIterator, "bytearray_iterator", ByteArray, |array, index| array.get(index));
+iterator!(StrIterator, "str_iterator" as "PyUnicodeIter_Type", Str, |string, index| string.text().get(index).map(Str::from_char));
+iterator!(BytesIterator, "bytes_iterator" as "PyBytesIter_Type", Bytes, |bytes, index| bytes.get(index).copied());
+iterator!(ByteArrayIterator, "bytearray_iterator" as "PyByteArrayIter_Type", ByteArray, |array, index| array.get(index));
 
 pub fn over_str(string: &Ref<Str>) -> Obj {
     if string.is_ascii() { AsciiIterator::over(string) } else { StrIterator::over(string) }

@@ -14,7 +14,8 @@ mod classes;
 mod formats;
 mod loader;
 
-pub use loader::LOADER;
+pub use api::interrupts::answer_requests;
+pub use loader::GATEWAY;
 
 /// What nearly every file of this crate needs.
 mod prelude {

@@ -2,16 +2,21 @@
 
 use std::ffi::CString;
 
-use krait_mod_sys::imp::ExtensionLoader;
 use krait_object::class::StaticType;
-use krait_object::class::foreign::{self, Hooks};
+use krait_object::class::foreign::{self, Gateway, Hooks};
 use krait_object::types::{Bool, BoundMethod, Slice};
 
 use crate::api::modules::{Definition, Loading, ModuleSpec};
 use crate::classes::{descriptors, instances, slots, view};
 use crate::prelude::*;
 
-pub const LOADER: ExtensionLoader = ExtensionLoader { create, execute };
+pub const GATEWAY: Gateway = Gateway {
+    create_module: create,
+    execute_module: execute,
+    datetime_capsule: crate::api::datetime::capsule,
+    enter: || enter().map(|()| activate()),
+    leave: thread_state::check,
+};
 
 static HOOKS: Hooks = Hooks {
     expose: crate::boundary::expose::expose,
@@ -52,6 +57,10 @@ fn activate() {
         PyMethodDescr_Type PyMethod_Type PyModuleDef_Type PyODict_Type PyProperty_Type PyRangeIter_Type PyRange_Type
         PyReversed_Type PySeqIter_Type PySet_Type PySlice_Type PyStaticMethod_Type PySuper_Type PyTraceBack_Type
         PyTupleIter_Type PyWrapperDescr_Type PyZip_Type Py_GenericAliasType _PyWeakref_RefType
+        PyByteArrayIter_Type PyBytesIter_Type PyUnicodeIter_Type PyCallIter_Type PyListRevIter_Type PyLongRangeIter_Type
+        PySetIter_Type PyDictKeys_Type PyDictValues_Type PyDictItems_Type PyDictIterKey_Type PyDictIterValue_Type
+        PyDictIterItem_Type PyDictRevIterKey_Type PyDictRevIterValue_Type PyDictRevIterItem_Type PyContext_Type
+        PyContextToken_Type _PyWeakref_ProxyType _PyWeakref_CallableProxyType
     }
     for class in exc::ALL {
         class.class();
@@ -61,6 +70,12 @@ fn activate() {
     }
     // Cython compares this size with its header's. No instance is ever allocated by it.
     c_type(Bool::class()).basic_size = 24;
+    // Compiled code gives away references to these without counting them, as they are immortal in CPython.
+    let empty = [Tuple::empty().into_obj(), Str::empty().into(), Bytes::new(b"").into()];
+    for constant in empty.into_iter().chain((0..256).map(|code_point| Str::from_char(code_point).into())) {
+        // SAFETY: each is an object that is never freed, and that the collector does not track.
+        unsafe { make_immortal(constant.into_word().pointer()) };
+    }
     crate::formats::link();
 }
 

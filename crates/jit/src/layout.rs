@@ -43,7 +43,8 @@ pub const DICT_INDEX: i32 = PAYLOAD + Dict::TABLE_OFFSETS[0] as i32;
 pub const DICT_MASK: i32 = PAYLOAD + Dict::TABLE_OFFSETS[1] as i32;
 pub const DICT_FILLED: i32 = PAYLOAD + Dict::TABLE_OFFSETS[2] as i32;
 pub const DICT_FORM: i32 = PAYLOAD + Dict::VIEW_MARK.0 as i32;
-pub const ARRAY_CODE: i32 = PAYLOAD + krait_mod_numeric::Array::CODE_OFFSET as i32;
+pub const ARRAY_ITEMS: i32 = 24;
+pub const ARRAY_KIND: i32 = 40;
 
 /// The attributes lie before the collector's mark, and start with their dict.
 pub const OWN_DICT: i32 = -8 - size_of::<Attributes>() as i32;

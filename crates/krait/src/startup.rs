@@ -50,9 +50,12 @@ pub fn start(config: &Config) -> PyResult<()> {
     krait_builtins_text::install();
     let services = Services {
         import: import_module,
-        check_signals: || reserve::check().and_then(|()| signal::run_handlers()),
+        check_signals: || {
+            reserve::check().and_then(|()| signal::run_handlers()).and_then(|()| krait_capi::answer_requests())
+        },
         report_unraisable: sys::report_unraisable,
         generic_alias: |class, parameters| krait_mod_typing::GenericAlias::new(class.to_obj(), parameters).into(),
+        c_api: krait_capi::GATEWAY,
         native_modules: NATIVE_MODULES,
     };
     let [builtins, sys] = Interpreter::start(services)?;
@@ -68,7 +71,6 @@ pub fn start(config: &Config) -> PyResult<()> {
         // importlib reports its first imports before the real streams, which may need a codec, can be opened.
         sys.set("stderr", krait_mod_io::standard_stream(2, "<stderr>", "utf-8", "backslashreplace", true)?)?;
     }
-    interpreter().state::<imp::Extensions>().0.set(Some(krait_capi::LOADER));
     let importlib = load_importlib(&sys)?;
     locale.open_standard_streams(&sys, config)?;
     start_tools(config)?;

@@ -61,11 +61,24 @@ pub fn substitute(value: &Obj) -> PyResult<Option<Obj>> {
 
 /// An argument in the form that libffi reads.
 pub enum Passed {
-    Scalar(Scalar, Raw, #[expect(dead_code, reason = "it is only kept alive")] Option<Obj>),
+    Scalar(Scalar, Raw, Option<Obj>),
     Record(Ref<CData>),
 }
 
 impl Passed {
+    /// Gives a `py_object` the form that the C API can read.
+    pub fn expose(&mut self) {
+        if let Self::Scalar(Scalar { code: b'O', .. }, raw, kept) = self
+            && raw.word() != 0
+        {
+            // SAFETY: the program answers for what a `py_object` holds.
+            let exposed = krait_object::class::foreign::expose(unsafe {
+                Obj::from_word(krait_object::value::Word(raw.word()).retain())
+            });
+            (*raw, *kept) = (Raw::of_word(exposed.word().0), Some(exposed));
+        }
+    }
+
     /// Converts a value, which is the argument at `position`, counted from 1.
     pub fn new(value: &Obj, position: usize) -> PyResult<Self> {
         let encoded = |scalar: Scalar| scalar.encode(value).map(|(raw, kept)| Self::Scalar(scalar, raw, kept));

@@ -183,7 +183,14 @@ pub fn call(function: *const u8, flags: u32, arguments: &mut [Passed], returns: 
         return Err(value_error!("NULL pointer access"));
     }
     let (mut interface, mut values, mut copies) = (Interface::default(), Few::new(), Vec::new());
+    let c_api = &interpreter().services.c_api;
+    if flags & KEEPS_LOCK != 0 {
+        (c_api.enter)()?;
+    }
     for argument in arguments {
+        if flags & KEEPS_LOCK != 0 {
+            argument.expose();
+        }
         match argument {
             Passed::Scalar(scalar, raw, _) => {
                 interface.parameters.push(describe_scalar(*scalar));
@@ -211,6 +218,7 @@ pub fn call(function: *const u8, flags: u32, arguments: &mut [Passed], returns: 
         without_lock(move || call.make(flags));
     } else {
         call.make(flags);
+        (c_api.leave)()?;
         interpreter().state::<PendingError>().0.take().map_or(Ok(()), Err)?;
     }
     match returns {

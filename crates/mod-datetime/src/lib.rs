@@ -30,6 +30,7 @@ fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<zone::TzInfo>()?;
     module.add_class::<zone::TimeZone>()?;
     module.set("UTC", zone::TimeZone::utc())?;
+    module.set("datetime_CAPI", (interpreter().services.c_api.datetime_capsule)(module)?)?;
     module.set("MINYEAR", *calendar::YEARS.start())?;
     module.set("MAXYEAR", *calendar::YEARS.end())
 }

@@ -23,6 +23,7 @@ mod users;
 
 use krait_object::prelude::*;
 pub use posix::ProcessorCount;
+pub use posix::process::{after_fork, before_fork};
 
 pub static MODULES: &[ModuleDef] = &[
     ModuleDef { name: "posix", doc: "The system calls behind the os module.", init: posix::init },

@@ -72,26 +72,42 @@ pub fn copy_context() -> Obj {
     Functions::copy_context().into()
 }
 
-/// Runs `work` with a `Context` as the current one.
-pub fn run_in_context(context: &Obj, work: &mut dyn FnMut() -> PyResult<Obj>) -> PyResult<Obj> {
+/// Makes a `Context` the current one.
+pub fn enter_context(context: &Obj) -> PyResult<()> {
     let this = context.parse::<&Ref<Context>>()?;
     if this.entered.replace(true) {
-        return Err(error!(RuntimeError, "cannot enter context: {} is already entered", this.as_obj().repr()?));
+        return Err(error!(RuntimeError, "cannot enter context: {} is already entered", context.repr()?));
     }
-    let current = thread().state::<Current>();
-    let outer = current.replace(Some(this.clone()));
-    let result = work();
-    current.replace(outer);
+    this.outer.set(thread().state::<Current>().replace(Some(this.clone())));
+    Ok(())
+}
+
+/// Goes back to the context that was current before this one.
+pub fn exit_context(context: &Obj) -> PyResult<()> {
+    let (this, current) = (context.parse::<&Ref<Context>>()?, thread().state::<Current>());
+    if !this.entered.get() || !current.0.get().is_some_and(|current| current.as_obj().is(context)) {
+        return Err(error!(RuntimeError, "cannot exit context: {} has not been entered", context.repr()?));
+    }
+    current.replace(this.outer.take());
     this.entered.set(false);
-    result
+    Ok(())
+}
+
+/// Runs `work` with a `Context` as the current one.
+pub fn run_in_context(context: &Obj, work: &mut dyn FnMut() -> PyResult<Obj>) -> PyResult<Obj> {
+    enter_context(context)?;
+    let result = work();
+    exit_context(context).and(result)
 }
 
 /// A mapping from context variables to their values.
-#[py_class("_contextvars.Context", weakref)]
+#[py_class("_contextvars.Context", symbol = "PyContext_Type", weakref)]
 #[derive(Default)]
 pub struct Context {
     values: Field<Option<Ref<Dict>>>,
     entered: Cell<bool>,
+    /// The thread's context from before this one was entered.
+    outer: Field<Option<Ref<Context>>>,
 }
 
 fn as_variable(key: &Obj) -> PyResult<&Ref<ContextVar>> {
@@ -153,7 +169,7 @@ impl Context {
 
     /// A context with the same values.
     fn copy(&self) -> Ref<Self> {
-        Ref::new(Self { values: Field::new(self.values.get()), entered: Cell::new(false) })
+        Ref::new(Self { values: Field::new(self.values.get()), ..Self::default() })
     }
 
     /// The value of a variable here, or the default.
@@ -286,7 +302,7 @@ impl ContextVar {
 }
 
 /// Undoes one ContextVar.set: pass it to reset, or use it in a with statement.
-#[py_class("_contextvars.Token")]
+#[py_class("_contextvars.Token", symbol = "PyContextToken_Type")]
 pub struct Token {
     context: Ref<Context>,
     variable: Ref<ContextVar>,

@@ -14,7 +14,7 @@ mod warnings;
 mod weakref;
 
 pub use atexit::run_exit_functions;
-pub use context::{ContextStamp, ContextVar, copy_context, run_in_context};
+pub use context::{ContextStamp, ContextVar, copy_context, enter_context, exit_context, run_in_context};
 use krait_object::prelude::*;
 pub use thread::{leave_thread, main_thread_ident, process_generation};
 

@@ -91,21 +91,6 @@ struct ImportLock {
     depth: Cell<usize>,
 }
 
-/// What makes the module of a compiled extension from its spec, and then runs its initialisation.
-#[derive(Clone, Copy)]
-pub struct ExtensionLoader {
-    pub create: fn(&Obj) -> PyResult<Obj>,
-    pub execute: fn(&Obj) -> PyResult<()>,
-}
-
-/// The interpreter's loader, which start-up provides.
-#[derive(Default)]
-pub struct Extensions(pub std::cell::Cell<Option<ExtensionLoader>>);
-
-fn extension_loader() -> PyResult<ExtensionLoader> {
-    interpreter().state::<Extensions>().0.get().ok_or_else(|| error!(ImportError, "extension modules cannot be loaded"))
-}
-
 #[py_functions]
 impl Imp {
     fn acquire_lock() {
@@ -188,11 +173,11 @@ impl Imp {
                 return Err(value_error!("embedded null character"));
             }
         }
-        (extension_loader()?.create)(spec)
+        (interpreter().services.c_api.create_module)(spec)
     }
 
     fn exec_dynamic(module: &Obj) -> PyResult<i32> {
-        (extension_loader()?.execute)(module)?;
+        (interpreter().services.c_api.execute_module)(module)?;
         Self::exec_builtin(module)
     }
 

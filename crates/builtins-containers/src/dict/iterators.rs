@@ -94,8 +94,8 @@ impl Cursor {
 }
 
 macro_rules! dict_iterators {
-    ($($iterator:ident $name:tt, backwards: $backwards:literal, $pick:expr;)*) => {$(
-        #[py_class($name, flags = flags::QUIET_ITERATOR)]
+    ($($iterator:ident $name:tt $symbol:tt, backwards: $backwards:literal, $pick:expr;)*) => {$(
+        #[py_class($name, symbol = $symbol, flags = flags::QUIET_ITERATOR)]
         pub struct $iterator {
             cursor: Cursor,
         }
@@ -136,10 +136,10 @@ macro_rules! dict_iterators {
 }
 
 dict_iterators! {
-    KeyIterator "dict_keyiterator", backwards: false, Dict::next_key;
-    ValueIterator "dict_valueiterator", backwards: false, Dict::next_value;
-    ItemIterator "dict_itemiterator", backwards: false, next_item;
-    ReverseKeyIterator "dict_reversekeyiterator", backwards: true, Dict::next_key;
-    ReverseValueIterator "dict_reversevalueiterator", backwards: true, Dict::next_value;
-    ReverseItemIterator "dict_reverseitemiterator", backwards: true, next_item;
+    KeyIterator "dict_keyiterator" "PyDictIterKey_Type", backwards: false, Dict::next_key;
+    ValueIterator "dict_valueiterator" "PyDictIterValue_Type", backwards: false, Dict::next_value;
+    ItemIterator "dict_itemiterator" "PyDictIterItem_Type", backwards: false, next_item;
+    ReverseKeyIterator "dict_reversekeyiterator" "PyDictRevIterKey_Type", backwards: true, Dict::next_key;
+    ReverseValueIterator "dict_reversevalueiterator" "PyDictRevIterValue_Type", backwards: true, Dict::next_value;
+    ReverseItemIterator "dict_reverseitemiterator" "PyDictRevIterItem_Type", backwards: true, next_item;
 }

@@ -17,8 +17,8 @@ fn repr(view: &Obj) -> PyResult<Obj> {
 }
 
 macro_rules! views {
-    ($($view:ident $name:tt, $forwards:ident, $backwards:ident, { $($extra:tt)* })*) => {$(
-        #[py_class($name, flags = flags::NATIVE_BASE)]
+    ($($view:ident $name:tt $symbol:tt, $forwards:ident, $backwards:ident, { $($extra:tt)* })*) => {$(
+        #[py_class($name, symbol = $symbol, flags = flags::NATIVE_BASE)]
         pub struct $view {
             pub dict: Ref<Dict>,
         }
@@ -54,13 +54,13 @@ macro_rules! views {
 }
 
 views! {
-    DictValues "dict_values", ValueIterator, ReverseValueIterator, {}
-    DictKeys "dict_keys", KeyIterator, ReverseKeyIterator, {
+    DictValues "dict_values" "PyDictValues_Type", ValueIterator, ReverseValueIterator, {}
+    DictKeys "dict_keys" "PyDictKeys_Type", KeyIterator, ReverseKeyIterator, {
         fn __contains__(&self, key: &Obj) -> PyResult<bool> {
             self.dict.contains(key)
         }
     }
-    DictItems "dict_items", ItemIterator, ReverseItemIterator, {
+    DictItems "dict_items" "PyDictItems_Type", ItemIterator, ReverseItemIterator, {
         fn __contains__(&self, item: &Obj) -> PyResult<bool> {
             let Some([key, value]) = item.cast::<Tuple>().map(|item| item.as_slice()) else { return Ok(false) };
             self.dict.get(key)?.map_or(Ok(false), |stored| stored.equals(value))

@@ -234,7 +234,7 @@ pub fn next_where(predicate: &Obj, truth: bool, source: &Obj) -> PyResult<Option
     Ok(None)
 }
 
-#[py_class("callable_iterator")]
+#[py_class("callable_iterator", symbol = "PyCallIter_Type")]
 pub struct CallableIterator {
     /// The callable and the sentinel.
     parts: Field<Option<(Obj, Obj)>>,

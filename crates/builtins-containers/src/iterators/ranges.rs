@@ -34,7 +34,7 @@ impl RangeIteratorMethods {
     }
 }
 
-#[py_class("longrange_iterator")]
+#[py_class("longrange_iterator", symbol = "PyLongRangeIter_Type")]
 pub struct LongRangeIterator {
     rest: Field<Progression>,
 }

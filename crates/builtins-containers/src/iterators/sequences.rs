@@ -70,7 +70,7 @@ impl SequenceIteratorMethods {
     }
 }
 
-#[py_class("list_reverseiterator", flags = flags::QUIET_ITERATOR)]
+#[py_class("list_reverseiterator", symbol = "PyListRevIter_Type", flags = flags::QUIET_ITERATOR)]
 pub struct ListReverseIterator {
     /// One more than the next index.
     remaining: Cell<usize>,

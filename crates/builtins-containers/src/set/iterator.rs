@@ -9,7 +9,7 @@ use krait_object::types::SetTable;
 
 use crate::iterators::builtin_iter;
 
-#[py_class("set_iterator", flags = flags::QUIET_ITERATOR)]
+#[py_class("set_iterator", symbol = "PySetIter_Type", flags = flags::QUIET_ITERATOR)]
 pub struct SetIterator {
     set: Field<Option<Obj>>,
     position: Cell<usize>,

@@ -176,7 +176,42 @@ fn is_in_order(layout: &ViewLayout, order: u8) -> bool {
     (order != b'F' && layout.is_contiguous(false)) || (order != b'C' && layout.is_contiguous(true))
 }
 
+/// The memory of an object, for the old functions that hold no export while C code uses it.
+unsafe fn locate(object: P, flags: c_int, start: *mut *mut u8, length: *mut isize) -> PyResult<()> {
+    let mut view = View::default();
+    status(PyObject_GetBuffer(present(object)?, &raw mut view, flags))?;
+    start.write(view.start);
+    length.write(view.length);
+    PyBuffer_Release(&raw mut view);
+    Ok(())
+}
+
 api! {
+    fn PyObject_CheckReadBuffer(object: Obj) -> bool { Buffer::of(&object).is_ok() }
+    fn PyObject_AsReadBuffer(object: P, start: *mut *mut u8, length: *mut isize) { locate(object, 0, start, length)? }
+    fn PyObject_AsCharBuffer(object: P, start: *mut *mut u8, length: *mut isize) { locate(object, 0, start, length)? }
+    fn PyObject_AsWriteBuffer(object: P, start: *mut *mut u8, length: *mut isize) { locate(object, WRITABLE, start, length)? }
+    fn PyPickleBuffer_FromObject(object: Obj) -> Obj { call_in("_pickle", name!("PickleBuffer"), &[object])? }
+
+    fn PyBuffer_FromContiguous(view: *mut View, source: *const u8, length: usize, order: u8) {
+        let (layout, _) = (*view).layout(true)?;
+        let (shape, strides) = layout.shape_and_strides();
+        let steps = packed_strides(shape, 1, order == b'F');
+        for item in 0..length.min(layout.byte_len()) / layout.item_size.max(1) {
+            let offset = (0..shape.len()).map(|at| item as isize / steps[at] % shape[at] * strides[at]).sum();
+            (*view).start.offset(offset).copy_from(source.add(item * layout.item_size), layout.item_size);
+        }
+    }
+
+    fn PyObject_CopyData(target: P, source: Obj) {
+        let (bytes, mut view) = (in_order(MemoryView::of(&source)?.as_obj(), b'C')?, View::default());
+        status(PyObject_GetBuffer(target, &raw mut view, FULL_READ_ONLY | WRITABLE))?;
+        let fits = view.length as usize >= bytes.len();
+        let copied = fits.then(|| status(PyBuffer_FromContiguous(&raw mut view, bytes.as_ptr(), bytes.len(), b'C')));
+        PyBuffer_Release(&raw mut view);
+        copied.ok_or_else(|| error!(BufferError, "destination is too small to receive data from source"))??;
+    }
+
     fn PyObject_CheckBuffer(object: P) -> bool { class_of(object).slot(GET_BUFFER) != 0 }
 
     fn PyObject_GetBuffer(object: P, view: *mut View, flags: c_int) -> c_int {

@@ -79,4 +79,14 @@ api! {
         let made = ByteArray::new(if start.is_null() { &[] } else { array(start, length)? })?;
         made.resize(size).map(|()| made)?
     }
+
+    /// The position of a part, counted from `offset`, or -1.
+    fn _PyBytes_Find(start: *const u8, length: usize, part: *const u8, part_length: usize, offset: isize) -> isize {
+        let found = libc::memmem(start.cast(), length, part.cast(), part_length).cast::<u8>();
+        if found.is_null() { -1 } else { found.offset_from(start) + offset }
+    }
+
+    fn PyBytes_DecodeEscape(start: *const u8, length: isize, errors: Option<&str>, _unused: isize, _recode: Chars) -> Obj {
+        call_in("_codecs", name!("escape_decode"), &[Bytes::new(array(start, length)?).into(), errors.into_obj()])?.get_item(&Obj::int(0))?
+    }
 }

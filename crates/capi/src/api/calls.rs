@@ -105,4 +105,10 @@ api! {
 
     fn Py_EnterRecursiveCall(_place: Chars) { thread().check_stack()? }
     fn Py_LeaveRecursiveCall() {}
+    fn PyCFunction_Call(callable: P, values: P, keywords: P) -> P { PyObject_Call(callable, values, keywords) }
+    fn PyEval_CallObjectWithKeywords(callable: P, values: P, keywords: P) -> P { PyObject_Call(callable, values, keywords) }
+
+    fn PyVectorcall_Function(callable: P) -> *const () {
+        vectorcall_of(callable, class_of(callable)).map_or(null(), |call| call as _)
+    }
 }

@@ -57,9 +57,6 @@ api! {
 
     fn PyCapsule_Import(name: Chars, _no_block: c_int) -> *mut c_void {
         let dotted = <&str>::from_c(name)?;
-        if dotted == "datetime.datetime_CAPI" {
-            return super::datetime::table();
-        }
         let mut parts = dotted.split('.');
         let module = interpreter().import(parts.next().unwrap_or_default())?;
         let found = parts.try_fold(module, |object, part| object.get_attr(&Str::new(part)))?;

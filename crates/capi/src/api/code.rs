@@ -12,6 +12,9 @@ use crate::prelude::*;
 #[derive(Default)]
 struct Idle(OnceCell<Ref<Code>>);
 
+#[derive(Default)]
+struct LastLocals(Field<Option<Obj>>);
+
 fn empty_code(filename: Ref<Str>, name: Ref<Str>, first_line: u32) -> PyResult<Ref<Code>> {
     let idle = &interpreter().state::<Idle>().0;
     if idle.get().is_none() {
@@ -61,6 +64,12 @@ api! {
     fn PyFunction_GetGlobals(function: Obj) -> P { borrowed_attribute(&function, name!("__globals__"))? }
     fn PyFunction_GetDefaults(function: Obj) -> P { borrowed_attribute(&function, name!("__defaults__"))? }
     fn PyFunction_GetClosure(function: Obj) -> P { borrowed_attribute(&function, name!("__closure__"))? }
+    fn PyFunction_GetKwDefaults(function: Obj) -> P { borrowed_attribute(&function, name!("__kwdefaults__"))? }
+    fn PyFunction_GetModule(function: Obj) -> P { borrowed_attribute(&function, name!("__module__"))? }
+    fn PyFunction_GetAnnotations(function: Obj) -> P { borrowed_attribute(&function, name!("__annotations__"))? }
+    fn PyFunction_SetDefaults(function: Obj, values: Obj) { function.set_attr(name!("__defaults__"), &values)? }
+    fn PyFunction_SetKwDefaults(function: Obj, values: Obj) { function.set_attr(name!("__kwdefaults__"), &values)? }
+    fn PyFunction_SetAnnotations(function: Obj, values: Obj) { function.set_attr(name!("__annotations__"), &values)? }
     fn PyFunction_New(code: Ref<Code>, globals: Ref<Dict>) -> Obj { krait_vm::Function::new(code, globals).into() }
     fn PyCell_New(contents: Option<Obj>) -> Obj { CellObject::class().as_obj().call(contents.as_slice())? }
     fn PyCell_Get(cell: Ref<CellObject>) -> Option<Obj> { cell.contents.get() }
@@ -79,6 +88,13 @@ api! {
     fn PyFrame_GetLasti(frame: Obj) -> c_int { frame.get_attr(name!("f_lasti"))?.parse()? }
     fn PyFrame_GetLocals(frame: Obj) -> Obj { frame.get_attr(name!("f_locals"))? }
     fn PyFrame_GetBuiltins(frame: Obj) -> Obj { frame.get_attr(name!("f_builtins"))? }
+    fn PyFrame_GetGenerator(frame: Obj) -> Option<Obj> { Some(frame.get_attr(name!("f_generator"))?).filter(|owner| !owner.is_none()) }
+
+    /// A frame's `f_locals` writes through, so these three have nothing to copy.
+    fn PyFrame_FastToLocals(_frame: P) {}
+    fn PyFrame_FastToLocalsWithError(_frame: P) {}
+    fn PyFrame_LocalsToFast(_frame: P, _clears: c_int) {}
+
     fn PyThreadState_GetFrame(_state: P) -> Option<Obj> { current::frame(0).map(Obj::from) }
 
     fn PyTraceBack_Here(frame: Ref<FrameObject>) {
@@ -100,6 +116,13 @@ api! {
     fn PyEval_GetFrameGlobals() -> Option<Obj> { current::globals().map(Obj::from) }
     fn PyEval_GetFrameLocals() -> Obj { current::locals()? }
 
+    /// The result is borrowed, and lasts until the thread asks again.
+    fn PyEval_GetLocals() -> P {
+        let locals = current::locals()?;
+        thread().state::<LastLocals>().0.set(Some(locals.clone()));
+        lend(&locals).0
+    }
+
     fn PyEval_MergeCompilerFlags(compiler_flags: *mut u32) -> bool {
         const FUTURE_FEATURES: u32 = 0x1fe_0000;
         *compiler_flags |= current::code().map_or(0, |code| code.flags & FUTURE_FEATURES);
@@ -112,4 +135,17 @@ api! {
     fn PyRun_StringFlags(source: Chars, start: c_int, globals: P, locals: P, _flags: P) -> P {
         PyEval_EvalCode(address(&compile(source, "<string>", start)?), globals, locals)
     }
+
+    fn Py_CompileStringExFlags(source: Chars, filename: Chars, start: c_int, _flags: P, _optimize: c_int) -> P {
+        Py_CompileString(source, filename, start)
+    }
+
+    /// Runs statements in `__main__`, and prints any error.
+    fn PyRun_SimpleStringFlags(source: Chars, _flags: P) -> c_int {
+        let namespace = interpreter().import_from("__main__", name!("__dict__"))?;
+        let ran = compile(source, "<string>", 257).and_then(|code| call_builtin(name!("exec"), &[code.into(), namespace]));
+        ran.map_err(|error| krait_mod_sys::sys::print_error(&error)).map_or(-1, |_| 0)
+    }
+
+    fn PyRun_SimpleString(source: Chars) -> c_int { PyRun_SimpleStringFlags(source, null_mut()) }
 }

@@ -22,16 +22,37 @@ fn decoded(bytes: &[u8], encoding: Option<&str>, errors: Option<&str>) -> PyResu
 }
 
 /// Decodes UTF-16 or UTF-32 in the order given, or else in the one that the text's mark gives.
-unsafe fn decoded_in_order(bytes: &[u8], bits: u32, errors: Option<&str>, order: *mut c_int) -> PyResult<Ref<Str>> {
-    let values = [
-        Bytes::new(bytes).into(),
-        errors.into_obj(),
-        order.as_ref().map_or(0, |order| *order).into_obj(),
-        true.into_obj(),
-    ];
+unsafe fn decoded_in_order(
+    bytes: &[u8],
+    bits: u32,
+    errors: Option<&str>,
+    order: *mut c_int,
+    consumed: *mut isize,
+) -> PyResult<Obj> {
+    let given = order.as_ref().map_or(0, |order| *order);
+    let values = [Bytes::new(bytes).into(), errors.into_obj(), given.into_obj(), consumed.is_null().into_obj()];
     let result = call_in("_codecs", &Str::intern(&format!("utf_{bits}_ex_decode")), &values)?;
     store(order, result.get_item(&Obj::int(2))?.parse()?);
-    result.get_item(&Obj::int(0))?.parse()
+    first_of(&result, consumed)
+}
+
+/// Decodes as much as is whole if the caller asks how much that was, and otherwise everything.
+unsafe fn decoded_so_far(
+    decoder: &Ref<Str>,
+    bytes: &[u8],
+    errors: Option<&str>,
+    consumed: *mut isize,
+) -> PyResult<Obj> {
+    first_of(
+        &call_in("_codecs", decoder, &[Bytes::new(bytes).into(), errors.into_obj(), consumed.is_null().into_obj()])?,
+        consumed,
+    )
+}
+
+/// The output in what a codec has returned.
+unsafe fn first_of(result: &Obj, consumed: *mut isize) -> PyResult<Obj> {
+    store(consumed, result.get_item(&Obj::int(1))?.parse()?);
+    result.get_item(&Obj::int(0))
 }
 
 fn path_of(object: &Obj) -> PyResult<Obj> {
@@ -73,6 +94,18 @@ codecs! {
     "raw-unicode-escape" PyUnicode_AsRawUnicodeEscapeString, PyUnicode_DecodeRawUnicodeEscape;
 }
 
+macro_rules! error_handlers {
+    ($($function:ident $name:literal),*) => { api! {$(
+        fn $function(error: Obj) -> Obj { call_in("_codecs", name!("lookup_error"), &[$name.into_obj()])?.call1(&error)? }
+    )*}};
+}
+
+error_handlers! {
+    PyCodec_StrictErrors "strict", PyCodec_IgnoreErrors "ignore", PyCodec_ReplaceErrors "replace",
+    PyCodec_BackslashReplaceErrors "backslashreplace", PyCodec_NameReplaceErrors "namereplace",
+    PyCodec_XMLCharRefReplaceErrors "xmlcharrefreplace"
+}
+
 api! {
     fn PyUnicode_GetDefaultEncoding() -> Chars { c"utf-8".as_ptr() }
     fn PyUnicode_DecodeUTF8(start: *const u8, length: isize, errors: Option<&str>) -> Ref<Str> { decoded(array(start, length)?, None, errors)? }
@@ -92,18 +125,51 @@ api! {
     }
 
     fn PyUnicode_DecodeUTF8Stateful(start: *const u8, length: isize, errors: Option<&str>, consumed: *mut isize) -> Obj {
-        let values = [Bytes::new(array(start, length)?).into(), errors.into_obj(), consumed.is_null().into_obj()];
-        let result = call_in("_codecs", name!("utf_8_decode"), &values)?;
-        store(consumed, result.get_item(&Obj::int(1))?.parse()?);
-        result.get_item(&Obj::int(0))?
+        decoded_so_far(name!("utf_8_decode"), array(start, length)?, errors, consumed)?
     }
 
-    fn PyUnicode_DecodeUTF16(start: *const u8, length: isize, errors: Option<&str>, order: *mut c_int) -> Ref<Str> {
-        decoded_in_order(array(start, length)?, 16, errors, order)?
+    fn PyUnicode_DecodeUTF7Stateful(start: *const u8, length: isize, errors: Option<&str>, consumed: *mut isize) -> Obj {
+        decoded_so_far(name!("utf_7_decode"), array(start, length)?, errors, consumed)?
     }
 
-    fn PyUnicode_DecodeUTF32(start: *const u8, length: isize, errors: Option<&str>, order: *mut c_int) -> Ref<Str> {
-        decoded_in_order(array(start, length)?, 32, errors, order)?
+    fn PyUnicode_DecodeUTF16Stateful(start: *const u8, length: isize, errors: Option<&str>, order: *mut c_int, consumed: *mut isize) -> Obj {
+        decoded_in_order(array(start, length)?, 16, errors, order, consumed)?
+    }
+
+    fn PyUnicode_DecodeUTF32Stateful(start: *const u8, length: isize, errors: Option<&str>, order: *mut c_int, consumed: *mut isize) -> Obj {
+        decoded_in_order(array(start, length)?, 32, errors, order, consumed)?
+    }
+
+    fn PyUnicode_DecodeUTF16(start: *const u8, length: isize, errors: Chars, order: *mut c_int) -> P {
+        PyUnicode_DecodeUTF16Stateful(start, length, errors, order, null_mut())
+    }
+
+    fn PyUnicode_DecodeUTF32(start: *const u8, length: isize, errors: Chars, order: *mut c_int) -> P {
+        PyUnicode_DecodeUTF32Stateful(start, length, errors, order, null_mut())
+    }
+
+    fn PyUnicode_BuildEncodingMap(table: Obj) -> Obj { call_in("_codecs", name!("charmap_build"), &[table])? }
+
+    fn PyUnicode_AsCharmapString(string: Obj, table: Obj) -> Obj {
+        first_of(&call_in("_codecs", name!("charmap_encode"), &[string, none(), table])?, null_mut())?
+    }
+
+    fn PyUnicode_DecodeCharmap(start: *const u8, length: isize, table: Option<Obj>, errors: Option<&str>) -> Obj {
+        let values = [Bytes::new(array(start, length)?).into(), errors.into_obj(), table.into_obj()];
+        first_of(&call_in("_codecs", name!("charmap_decode"), &values)?, null_mut())?
+    }
+
+    fn Py_DecodeLocale(text: Chars, length: *mut usize) -> *mut u32 {
+        let wide: Vec<u32> = fs_decode(c_bytes(text)).text().iter().chain([0]).collect();
+        let copy = present(libc::malloc(size_of_val(&wide[..])))?.cast::<u32>();
+        copy.copy_from(wide.as_ptr(), wide.len());
+        store(length, wide.len() - 1);
+        copy
+    }
+
+    fn Py_EncodeLocale(text: *const u32, bad_position: *mut usize) -> *mut u8 {
+        store(bad_position, usize::MAX);
+        super::memory::copy_to_c(&fs_encode(&super::text::from_wide(text, -1)?)?)?
     }
 
     fn PyUnicode_AsEncodedString(string: Ref<Str>, encoding: Option<&str>, errors: Option<&str>) -> Ref<Bytes> {
@@ -154,5 +220,13 @@ api! {
 
     fn PyCodec_IncrementalDecoder(encoding: &str, errors: Option<&str>) -> Obj {
         call_in("codecs", name!("getincrementaldecoder"), &[encoding.into_obj()])?.call(&with_errors(Vec::new(), errors))?
+    }
+
+    fn PyCodec_StreamReader(encoding: &str, stream: Obj, errors: Option<&str>) -> Obj {
+        call_in("codecs", name!("getreader"), &[encoding.into_obj()])?.call(&with_errors(vec![stream], errors))?
+    }
+
+    fn PyCodec_StreamWriter(encoding: &str, stream: Obj, errors: Option<&str>) -> Obj {
+        call_in("codecs", name!("getwriter"), &[encoding.into_obj()])?.call(&with_errors(vec![stream], errors))?
     }
 }

@@ -1,13 +1,10 @@
 //! The table of classes and constructors that `datetime.h` reaches through a capsule.
 
-use std::cell::Cell;
+use krait_object::types::Capsule;
 
 use super::calls::unpack;
 use crate::classes::view::builtin_constructor;
 use crate::prelude::*;
-
-#[derive(Default)]
-struct Table(Cell<*mut c_void>);
 
 /// Makes an instance as the builtin class does, whatever `__new__` a subclass has.
 unsafe fn construct(class: P, numbers: &[c_int], zone: Option<P>, fold: c_int) -> P {
@@ -90,24 +87,15 @@ unsafe extern "C" fn date_at(class: P, values: P) -> P {
     moment_at(class, values, null_mut())
 }
 
-pub fn table() -> PyResult<*mut c_void> {
-    let table = &interpreter().state::<Table>().0;
-    if table.get().is_null() {
-        let module = interpreter().import("_datetime")?;
-        let objects = ["date", "datetime", "time", "timedelta", "tzinfo", "UTC"].into_iter();
-        let objects = objects.map(|name| Ok(give(module.get_attr(&Str::new(name))?).cast_const().cast()));
-        let mut entries = objects.collect::<PyResult<Vec<*const ()>>>()?;
-        entries.extend([
-            date as *const (),
-            moment as _,
-            time as _,
-            delta as _,
-            zone as _,
-            moment_at as _,
-            date_at as _,
-        ]);
-        entries.extend([folded_moment as *const (), folded_time as _]);
-        table.set(entries.leak().as_mut_ptr().cast());
-    }
-    Ok(table.get())
+pub fn capsule(module: &Ref<Module>) -> PyResult<Obj> {
+    let objects = ["date", "datetime", "time", "timedelta", "tzinfo", "UTC"].into_iter();
+    let objects = objects.map(|name| Ok(give(module.as_obj().get_attr(&Str::new(name))?).cast_const().cast()));
+    let mut table = objects.collect::<PyResult<Vec<*const ()>>>()?;
+    table.extend([date as *const (), moment as _, time as _, delta as _, zone as _, moment_at as _, date_at as _]);
+    table.extend([folded_moment as *const (), folded_time as _]);
+    let capsule = Capsule::default();
+    capsule.pointer.set(table.leak().as_mut_ptr().cast());
+    // SAFETY: the name is static.
+    unsafe { capsule.set_name(c"datetime.datetime_CAPI".as_ptr()) };
+    Ok(Ref::new(capsule).into())
 }

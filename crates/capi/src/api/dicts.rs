@@ -120,4 +120,13 @@ api! {
     fn PySet_Discard(set: Ref<Set>, item: Obj) -> bool { set.discard_hashed(&item, SetTable::hash_item(&item)?)? }
     fn PySet_Clear(set: Ref<Set>) { SetTable::clear(&set) }
     fn PySet_Pop(set: Ref<Set>) -> Obj { set.pop().ok_or_else(|| error!(KeyError, "pop from an empty set"))? }
+    fn _PySet_Update(set: Obj, items: Obj) { table(&set)?.update(&items)? }
+    fn PyODict_New() -> Obj { call_in("_collections", name!("OrderedDict"), &[])? }
+    fn PyODict_SetItem(dict: Obj, key: Obj, value: Obj) { dict.set_item(&key, &value)? }
+    fn PyODict_DelItem(dict: Obj, key: Obj) { dict.del_item(&key)? }
+    fn _PyDict_GetItemStringWithError(dict: Ref<Dict>, key: Name) -> P { borrowed_value(&dict, key.0.as_obj())? }
+
+    fn _PyDict_Pop(dict: Ref<Dict>, key: Obj, default: Option<Obj>) -> Obj {
+        dict.remove(&key)?.or(default).ok_or_else(|| exc::KeyError.with(&key))?
+    }
 }

@@ -126,6 +126,12 @@ pub fn warn(category: Option<Obj>, message: Obj, level: isize, source: Option<Ob
     call_in("_warnings", name!("warn"), &[message, category, level.into_obj(), source.into_obj()]).map(drop)
 }
 
+fn warn_at(warning: [Obj; 4], module: Option<Obj>, registry: Option<Obj>) -> PyResult<()> {
+    let values = [&warning, module.as_slice()].concat();
+    let warn = interpreter().import_from("_warnings", name!("warn_explicit"))?;
+    warn.call_with_keywords(&values, &[("registry", registry.into_obj())]).map(drop)
+}
+
 fn display(error: &Obj) -> PyResult<()> {
     call_in("sys", name!("__excepthook__"), &[error.class().to_obj(), error.clone(), none()]).map(drop)
 }
@@ -245,9 +251,7 @@ api! {
     fn PyErr_WarnEx(category: Option<Obj>, message: Chars, level: isize) { warn(category, utf8(c_bytes(message))?.into(), level, None)? }
 
     fn PyErr_WarnExplicit(category: Obj, message: &str, file: &str, line: c_int, module: Option<&str>, registry: Option<Obj>) {
-        let mut values = vec![message.into_obj(), category, file.into_obj(), line.into_obj()];
-        values.extend(module.map(IntoObj::into_obj));
-        interpreter().import_from("_warnings", name!("warn_explicit"))?.call_with_keywords(&values, &[("registry", registry.into_obj())])?;
+        warn_at([message.into_obj(), category, file.into_obj(), line.into_obj()], module.map(IntoObj::into_obj), registry)?
     }
 
     fn PyErr_WriteUnraisable(object: Option<Obj>) {
@@ -278,5 +282,44 @@ api! {
     fn PyUnicodeDecodeError_Create(encoding: &str, bytes: *const u8, length: isize, start: isize, end: isize, reason: &str) -> Exc {
         let details = (encoding, Bytes::new(array(bytes, length)?), start, end, reason).into_obj();
         exc::UnicodeDecodeError.class().instantiate_exception(details.parse()?)
+    }
+
+    fn _PyErr_SetKeyError(key: Obj) { Err(exc::KeyError.with(key))? }
+
+    /// Makes an earlier error the context of the pending one, or else the pending one again.
+    fn _PyErr_ChainExceptions1(earlier: Stolen) {
+        let (earlier, pending) = (chained(earlier), current().take_error());
+        if let (Some(pending), Some(_)) = (&pending, &earlier) {
+            pending.context.set(earlier.clone());
+        }
+        current().set_error(pending.or(earlier));
+    }
+
+    /// Takes the value out of a pending `StopIteration`. With no error pending, the value is `None`.
+    fn _PyGen_FetchStopIterationValue(result: *mut P) {
+        result.write(give(match current().take_error() {
+            Some(error) if error.matches(&exc::StopIteration) => error.as_obj().members().first().and_then(Field::get).into_obj(),
+            Some(error) => return Err(error),
+            None => none(),
+        }));
+    }
+
+    fn _PyGen_SetStopIterationValue(value: Obj) { thread_state::raise(exc::StopIteration.with(value)) }
+
+    fn PyErr_SyntaxLocation(file: Chars, line: c_int) { PyErr_SyntaxLocationEx(file, line, -1); }
+
+    fn PyErr_SyntaxLocationEx(file: Option<&str>, line: c_int, column: c_int) {
+        let error = thread_state::failure();
+        let place = [(name!("filename"), file.into_obj()), (name!("lineno"), line.into_obj()), (name!("offset"), (column >= 0).then_some(column).into_obj())];
+        place.iter().for_each(|(name, value)| drop(error.as_obj().set_attr(name, value)));
+        thread_state::raise(error);
+    }
+
+    fn PyErr_ProgramText(file: &str, line: c_int) -> Option<Obj> {
+        call_in("linecache", name!("getline"), &[file.into_obj(), line.into_obj()]).ok().filter(|text| text.length().is_ok_and(|length| length > 0))
+    }
+
+    fn PyErr_WarnExplicitObject(category: Obj, message: Obj, file: Obj, line: c_int, module: Option<Obj>, registry: Option<Obj>) {
+        warn_at([message, category, file, line.into_obj()], module, registry)?
     }
 }

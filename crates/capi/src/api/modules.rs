@@ -1,9 +1,7 @@
-//! Modules: their definitions, their contents, and importing them.
+//! Modules: their definitions and their contents.
 
 use krait_object::value::Header;
-use krait_vm::language::import::{import, import_module, is_initializing};
 
-use super::dicts::borrowed_value;
 use super::memory::PyMem_Calloc;
 use super::objects::Py_DecRef;
 use crate::classes::functions::CFunction;
@@ -104,19 +102,6 @@ fn add(module: &Obj, name: Name, value: impl IntoObj) -> PyResult<()> {
     module.dict().set(name.0.interned().into(), value.into_obj())
 }
 
-fn add_module(name: &Obj) -> PyResult<Obj> {
-    let modules = &interpreter().modules;
-    if let Some(module) = modules.get(name)?.filter(Obj::is_a::<Module>) {
-        return Ok(module);
-    }
-    let module = Module::new(name.clone())?.into_obj();
-    modules.set(name.clone(), module.clone()).map(|()| module)
-}
-
-fn import_at_level(name: &Obj, globals: Option<Obj>, from_list: Option<Obj>, level: c_int) -> PyResult<Obj> {
-    import(name, globals.as_ref(), from_list.as_ref(), level)
-}
-
 api! {
     fn PyModuleDef_Init(definition: *mut ModuleSpec) -> *mut Header {
         (*definition).head.class = c_type(Definition::class());
@@ -173,31 +158,5 @@ api! {
     fn PyState_FindModule(definition: *mut ModuleSpec) -> P { (*definition).registered.get().map_or(null_mut(), |module| lend(&module).0) }
     fn PyState_AddModule(module: Obj, definition: *mut ModuleSpec) { (*definition).register(Some(module)) }
     fn PyState_RemoveModule(definition: *mut ModuleSpec) { (*definition).register(None) }
-
-    fn PyImport_GetModuleDict() -> P { address(&interpreter().modules) }
-    fn PyImport_Import(name: Ref<Str>) -> Obj { import_module(&name)? }
-    fn PyImport_ImportModule(name: Name) -> Obj { import_module(&name.0)? }
-    fn PyImport_ImportModuleNoBlock(name: Name) -> Obj { import_module(&name.0)? }
-    fn PyImport_ImportModuleAttr(module: Ref<Str>, name: Ref<Str>) -> Obj { import_module(&module)?.get_attr(&name)? }
-    fn PyImport_ImportModuleAttrString(module: Name, name: Name) -> Obj { import_module(&module.0)?.get_attr(&name.0)? }
-    fn PyImport_ReloadModule(module: Obj) -> Obj { call_in("importlib", name!("reload"), &[module])? }
-    fn PyImport_AddModuleRef(name: Name) -> Obj { add_module(name.0.as_obj())? }
-    fn PyImport_AddModuleObject(name: Obj) -> P { add_module(&name).and_then(|_| borrowed_value(&interpreter().modules, &name))? }
-    fn PyImport_AddModule(name: Name) -> P { PyImport_AddModuleObject(address(&name.0)) }
-
-    fn PyImport_GetModule(name: Obj) -> Option<Obj> {
-        let module = interpreter().modules.get(&name)?;
-        if let Some(module) = module.as_ref().filter(|module| !module.is_none()) && is_initializing(module)? {
-            call_in("_frozen_importlib", name!("_lock_unlock_module"), &[name])?;
-        }
-        module
-    }
-
-    fn PyImport_ImportModuleLevelObject(name: Obj, globals: Option<Obj>, _locals: P, names: Option<Obj>, level: c_int) -> Obj {
-        import_at_level(&name, globals, names, level)?
-    }
-
-    fn PyImport_ImportModuleLevel(name: Name, globals: Option<Obj>, _locals: P, names: Option<Obj>, level: c_int) -> Obj {
-        import_at_level(name.0.as_obj(), globals, names, level)?
-    }
+    fn PyModule_GetFilename(module: P) -> *const u8 { outcome(PyModule_GetFilenameObject(module))?.parse::<&str>()?.as_ptr() }
 }

@@ -6,6 +6,7 @@ use krait_object::protocol::ReprGuard;
 use krait_object::types::{BoundMethod, ClassMethod, SequenceIterator, StaticMethod};
 use krait_vm::Step;
 
+use super::text::Identifier;
 use crate::prelude::*;
 
 pub fn comparison(op: c_int) -> PyResult<CompareOp> {
@@ -257,4 +258,11 @@ api! {
     fn PyWeakref_NewProxy(object: Obj, callback: Option<Obj>) -> Obj {
         call_in("_weakref", name!("proxy"), &[object, callback.into_obj()])?
     }
+
+    fn PyWeakref_IsDead(link: P) -> bool { referent(link)?.is_none() }
+    fn _PyObject_GetAttrId(object: P, name: *const Identifier) -> P { PyObject_GetAttrString(object, (*name).text) }
+    fn _Py_SetImmortal(object: P) { crate::classes::instances::untrack(object); make_immortal(object) }
+    fn PyUnstable_EnableTryIncRef(_object: P) {}
+    fn PyUnstable_TryIncRef(object: P) -> bool { Py_REFCNT(object.cast()) != 0 && !Py_NewRef(object).is_null() }
+    fn PyDescr_IsData(descriptor: Obj) -> bool { descriptor.class().slots().has(Slot::Set) }
 }

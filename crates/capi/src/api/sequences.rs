@@ -211,4 +211,8 @@ api! {
         write_bounds(bounds, [start, stop, step]);
         store(count, selected);
     }
+
+    fn PySlice_GetIndices(slice: P, length: usize, start: *mut isize, stop: *mut isize, step: *mut isize) -> c_int {
+        PySlice_GetIndicesEx(slice, length, start, stop, step, null_mut())
+    }
 }

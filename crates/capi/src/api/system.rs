@@ -1,39 +1,21 @@
-//! The interpreter as a whole: `sys`, the collector, files, context variables, and C strings.
+//! The interpreter as a whole: `sys`, the collector, files, and C strings.
 
-use krait_mod_runtime::ContextVar;
 use krait_object::memory::collector::COLLECTOR;
 
 use super::dicts::borrowed_value;
 use crate::prelude::*;
 
-/// The version of the interface: 3.14.8.
+/// The function that C code offers for an interpreter that waits for input. Toolkits set it, and krait never calls it.
 #[unsafe(no_mangle)]
-static Py_Version: u64 = 0x030e_08f0;
-
-/// A string in `sys`, which keeps it alive.
-fn of_sys(name: &Ref<Str>) -> PyResult<*const u8> {
-    Ok(interpreter().import_from("sys", name)?.parse::<&str>()?.as_ptr())
-}
+static mut PyOS_InputHook: Function = 0;
 
 fn write(file: &Obj, text: Ref<Str>) -> PyResult<()> {
     file.call_method(name!("write"), &[text.into()]).map(drop)
 }
 
 api! {
-    fn Py_IsInitialized() -> bool { true }
-    fn Py_IsFinalizing() -> bool { interpreter().finalizing.get() }
-    fn Py_GetVersion() -> *const u8 { of_sys(name!("version"))? }
-    fn Py_GetPlatform() -> *const u8 { of_sys(name!("platform"))? }
-    fn Py_GetCopyright() -> *const u8 { of_sys(name!("copyright"))? }
     fn Py_GetRecursionLimit() -> c_int { interpreter().recursion_limit() as c_int }
     fn Py_SetRecursionLimit(limit: c_int) { interpreter().set_recursion_limit(limit as isize) }
-    fn Py_AtExit(function: Function) -> c_int { -libc::atexit(typed(function)).abs().min(1) }
-    fn Py_PACK_VERSION(major: u32, minor: u32) -> u32 { Py_PACK_FULL_VERSION(major, minor, 0, 0, 0) }
-
-    fn Py_PACK_FULL_VERSION(major: u32, minor: u32, micro: u32, level: u32, serial: u32) -> u32 {
-        u32::from_be_bytes([major, minor, micro, level << 4 | serial & 0xf].map(|part| part as u8))
-    }
-
     fn PySys_GetObject(name: Name) -> P { borrowed_value(&interpreter().sys, name.0.as_obj()).unwrap_or_default() }
 
     fn PySys_SetObject(name: Name, value: Option<Obj>) {
@@ -44,8 +26,6 @@ api! {
     }
 
     fn PySys_AuditTuple(event: &str, values: Option<Ref<Tuple>>) { interpreter().audit(event, || values.unwrap_or_else(Tuple::empty))? }
-    fn PyErr_SetInterrupt() { PyErr_SetInterruptEx(libc::SIGINT); }
-    fn PyErr_SetInterruptEx(signal: c_int) -> c_int { -libc::raise(signal).abs().min(1) }
 
     fn PyGC_Enable() -> bool { COLLECTOR.enabled.replace(true) }
     fn PyGC_Disable() -> bool { COLLECTOR.enabled.replace(false) }
@@ -70,30 +50,29 @@ api! {
         }
     }
 
-    fn PyContextVar_New(name: Name, default: Option<Obj>) -> Obj {
-        ContextVar::class().as_obj().call_with_keywords(&[name.0.into()], default.map(|value| ("default", value)).as_slice())?
-    }
-
-    fn PyContextVar_Get(variable: Ref<ContextVar>, default: Option<Obj>, result: *mut P) {
-        let found = match (ContextVar::value(&variable)?, default) {
-            (None, None) => variable.as_obj().call_method(name!("get"), &[]).ok(),
-            (value, default) => value.or(default),
-        };
-        result.write(found.into_c());
-    }
-
-    fn PyContextVar_Set(variable: Obj, value: Obj) -> Obj { variable.call_method(name!("set"), &[value])? }
-    fn PyContextVar_Reset(variable: Obj, token: Obj) { variable.call_method(name!("reset"), &[token])?; }
-    fn PyContext_CopyCurrent() -> Obj { krait_mod_runtime::copy_context() }
-
     fn PyOS_strtol(text: Chars, end: *mut *mut c_char, base: c_int) -> i64 { libc::strtol(text, end, base) }
     fn PyOS_strtoul(text: Chars, end: *mut *mut c_char, base: c_int) -> u64 { libc::strtoul(text, end, base) }
     fn PyOS_mystricmp(left: Chars, right: Chars) -> c_int { libc::strcasecmp(left, right) }
     fn PyOS_mystrnicmp(left: Chars, right: Chars, length: usize) -> c_int { libc::strncasecmp(left, right, length) }
-    fn PyOS_setsig(signal: c_int, handler: usize) -> usize { libc::signal(signal, handler) }
+    fn PySys_GetXOptions() -> P { borrowed_value(&interpreter().sys, name!("_xoptions").as_obj())? }
 
-    fn PyOS_getsig(signal: c_int) -> usize {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        if libc::sigaction(signal, null(), &raw mut action) == 0 { action.sa_sigaction } else { libc::SIG_ERR }
+    fn PyFile_FromFd(
+        descriptor: c_int, _name: Chars, mode: &str, buffering: c_int, encoding: Option<&str>, errors: Option<&str>,
+        newline: Option<&str>, closes: bool,
+    ) -> Obj {
+        let [encoding, errors, newline] = [encoding, errors, newline].map(IntoObj::into_obj);
+        let values = [descriptor.into_obj(), mode.into_obj(), buffering.into_obj(), encoding, errors, newline, closes.into_obj()];
+        call_in("_io", name!("open"), &values)?
+    }
+
+    /// A negative size asks for a whole line without its end, and for `EOFError` if there is none.
+    fn PyFile_GetLine(file: Obj, size: c_int) -> Obj {
+        let line = file.call_method(name!("readline"), (size > 0).then(|| size.into_obj()).as_slice())?;
+        let end = if line.is_a::<Bytes>() { Bytes::new(b"\n").into() } else { "\n".into_obj() };
+        match size {
+            0.. => line,
+            _ if line.length()? == 0 => return Err(error!(EOFError, "EOF when reading a line")),
+            _ => line.call_method(name!("removesuffix"), &[end])?,
+        }
     }
 }

@@ -1,6 +1,4 @@
-//! Strings, and the properties of their characters.
-
-use krait_text::unicode::{self, Case};
+//! Strings.
 
 use super::memory::copy_to_c;
 use super::objects::comparison;
@@ -31,7 +29,7 @@ unsafe fn overwrite(string: &Str, position: usize, text: Text<'_>) -> PyResult<(
     Ok(())
 }
 
-fn from_code_points(code_points: &[u32]) -> PyResult<Ref<Str>> {
+pub fn from_code_points(code_points: &[u32]) -> PyResult<Ref<Str>> {
     match code_points.iter().find(|&&code_point| code_point > 0x10ffff) {
         Some(bad) => Err(value_error!("character U+{bad:x} is not in range [U+0000; U+10ffff]")),
         None => Ok(Str::from_text(Text::Ucs4(code_points))),
@@ -74,21 +72,22 @@ impl ToC for Found {
     }
 }
 
-unsafe fn written<'a>(start: Chars, length: isize) -> PyResult<&'a [u8]> {
-    if length < 0 { Ok(c_bytes(start)) } else { array(start.cast(), length) }
+/// The start of a `_Py_Identifier`.
+#[repr(C)]
+pub struct Identifier {
+    pub text: Chars,
 }
 
-#[unsafe(no_mangle)]
-static _Py_ascii_whitespace: [u8; 128] = {
-    let (mut table, mut byte) = ([0; 128], 0);
-    while byte < 128 {
-        table[byte] = matches!(byte, 9..=13 | 0x1c..=0x20) as u8;
-        byte += 1;
-    }
-    table
-};
+/// The interned twins of identifiers, which C code borrows for good.
+#[derive(Default)]
+struct Identifiers(krait_object::types::SetTable);
 
 api! {
+    fn _PyUnicode_FromId(identifier: *const Identifier) -> P {
+        let name = Name::from_c((*identifier).text)?.0.interned();
+        interpreter().state::<Identifiers>().0.add(name.to_obj()).map(|()| address(&name))?
+    }
+
     fn PyUnicode_New(length: isize, max_char: u32) -> Ref<Str> {
         match length {
             0 => Str::empty(),
@@ -269,34 +268,5 @@ api! {
         method(name, &[string, operand(&part)?.to_obj(), start.into_obj(), end.into_obj()])?.is_true()?.into()
     }
 
-    fn PyUnicodeWriter_Create(_room: isize) -> *mut TextBuf { Box::into_raw(Box::default()) }
-    fn PyUnicodeWriter_Discard(writer: *mut TextBuf) { drop((!writer.is_null()).then(|| Box::from_raw(writer))) }
-    fn PyUnicodeWriter_Finish(writer: *mut TextBuf) -> Obj { Box::from_raw(writer).as_text().into_obj() }
-    fn PyUnicodeWriter_WriteChar(writer: *mut TextBuf, c: u32) { (*writer).push_text(from_code_points(&[c])?.text()) }
-    fn PyUnicodeWriter_WriteStr(writer: *mut TextBuf, object: Obj) { (*writer).try_push_text(object.str()?.text())? }
-    fn PyUnicodeWriter_WriteRepr(writer: *mut TextBuf, object: Obj) { (*writer).try_push_text(object.repr()?.text())? }
-
-    fn PyUnicodeWriter_WriteUTF8(writer: *mut TextBuf, start: Chars, length: isize) {
-        (*writer).try_push_text(utf8(written(start, length)?)?.text())?
-    }
-
-    fn PyUnicodeWriter_WriteASCII(writer: *mut TextBuf, start: Chars, length: isize) {
-        (*writer).try_push_text(Text::Latin1(written(start, length)?))?
-    }
-
-    fn _PyUnicode_IsAlpha(c: u32) -> bool { unicode::is_alpha(c) }
-    fn _PyUnicode_IsDecimalDigit(c: u32) -> bool { unicode::is_decimal(c) }
-    fn _PyUnicode_IsDigit(c: u32) -> bool { unicode::is_digit(c) }
-    fn _PyUnicode_IsNumeric(c: u32) -> bool { unicode::is_numeric(c) }
-    fn _PyUnicode_IsLowercase(c: u32) -> bool { unicode::is_lower(c) }
-    fn _PyUnicode_IsUppercase(c: u32) -> bool { unicode::is_upper(c) }
-    fn _PyUnicode_IsTitlecase(c: u32) -> bool { unicode::is_upper_or_title(c) && !unicode::is_upper(c) }
-    fn _PyUnicode_IsWhitespace(c: u32) -> bool { unicode::is_space(c) }
-    fn _PyUnicode_IsLinebreak(c: u32) -> bool { unicode::is_line_break(c) }
-    fn _PyUnicode_IsPrintable(c: u32) -> bool { unicode::is_printable(c) }
-    fn _PyUnicode_ToLowercase(c: u32) -> u32 { Case::Lower.map(c) }
-    fn _PyUnicode_ToUppercase(c: u32) -> u32 { Case::Upper.map(c) }
-    fn _PyUnicode_ToTitlecase(c: u32) -> u32 { Case::Title.map(c) }
-    fn _PyUnicode_ToDecimalDigit(c: u32) -> c_int { unicode::decimal_value(c).map_or(-1, c_int::from) }
-    fn _PyUnicode_ToDigit(c: u32) -> c_int { unicode::digit_value(c).map_or(-1, c_int::from) }
+    fn PyUnicode_InternImmortal(string: *mut P) { PyUnicode_InternInPlace(string); super::objects::Py_NewRef(string.read()); }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use krait_object::state::{Thread, lock};
 
@@ -158,17 +158,6 @@ api! {
         started as u64
     }
 
-    /// The header's own code takes a free mutex, so this is reached only to wait.
-    fn PyMutex_Lock(mutex: *const AtomicU8) {
-        let mutex = &*mutex;
-        while mutex.compare_exchange(0, 1, Ordering::Acquire, Ordering::Relaxed).is_err() {
-            let pause = || std::thread::sleep(Duration::from_micros(50));
-            if lock::is_held() { lock::without_lock(pause) } else { pause() }
-        }
-    }
-
-    fn PyMutex_Unlock(mutex: *const AtomicU8) { (*mutex).store(0, Ordering::Release) }
-
     fn PyThread_tss_alloc() -> *mut Key { Box::into_raw(Box::default()) }
     fn PyThread_tss_free(key: *mut Key) { drop((!key.is_null()).then(|| (PyThread_tss_delete(key), Box::from_raw(key)))) }
     fn PyThread_tss_is_created(key: *mut Key) -> c_int { (*key).is_created }
@@ -186,5 +175,43 @@ api! {
         if std::mem::take(&mut (*key).is_created) != 0 {
             libc::pthread_key_delete((*key).key);
         }
+    }
+
+    /// A negative time waits for ever. Returns whether the mutex was taken.
+    fn _PyMutex_LockTimed(mutex: *const AtomicU8, nanoseconds: i64, _options: c_int) -> bool {
+        let (mutex, started) = (&*mutex, Instant::now());
+        while mutex.compare_exchange(0, 1, Ordering::Acquire, Ordering::Relaxed).is_err() {
+            if u64::try_from(nanoseconds).is_ok_and(|most| started.elapsed() >= Duration::from_nanos(most)) {
+                return Ok(false);
+            }
+            let pause = || std::thread::sleep(Duration::from_micros(50));
+            if lock::is_held() { lock::without_lock(pause) } else { pause() }
+        }
+        true
+    }
+
+    /// The header's own code takes a free mutex, so this is reached only to wait.
+    fn PyMutex_Lock(mutex: *const AtomicU8) { _PyMutex_LockTimed(mutex, -1, 0); }
+    fn PyMutex_Unlock(mutex: *const AtomicU8) { (*mutex).store(0, Ordering::Release) }
+    fn PyMutex_IsLocked(mutex: *const AtomicU8) -> bool { (*mutex).load(Ordering::Relaxed) != 0 }
+
+    /// The interpreter lock already makes every section critical.
+    fn PyCriticalSection_Begin(_section: P, _object: P) {}
+    fn PyCriticalSection_End(_section: P) {}
+    fn PyCriticalSection2_Begin(_section: P, _first: P, _second: P) {}
+    fn PyCriticalSection2_End(_section: P) {}
+
+    fn PyEval_ThreadsInitialized() -> bool { true }
+    fn PyThread_init_thread() {}
+    fn PyThread_ReInitTLS() {}
+    fn PyThread_GetInfo() -> Obj { interpreter().import_from("sys", name!("thread_info"))? }
+    fn PyThread_delete_key(key: u32) { libc::pthread_key_delete(key); }
+    fn PyThread_get_key_value(key: u32) -> *mut c_void { libc::pthread_getspecific(key) }
+    fn PyThread_set_key_value(key: u32, value: *mut c_void) -> c_int { -libc::pthread_setspecific(key, value).signum() }
+    fn PyThread_delete_key_value(key: u32) { libc::pthread_setspecific(key, null()); }
+
+    fn PyThread_create_key() -> c_int {
+        let mut key = 0;
+        if libc::pthread_key_create(&raw mut key, None) == 0 { key as c_int } else { -1 }
     }
 }

@@ -191,6 +191,11 @@ pub unsafe fn own(object: P) -> Obj {
             return none();
         }
     }
+    if (*object.cast::<CObject>()).count == 0 {
+        std::hint::cold_path();
+        // A destructor has passed its own object, which the end of this reference must not destroy again.
+        (*object.cast::<CObject>()).count = 1;
+    }
     let value = peek(object);
     unboxed(&value).unwrap_or_else(|| Obj::clone(&value))
 }

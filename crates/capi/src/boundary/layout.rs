@@ -173,6 +173,8 @@ pub struct MemberDef {
     pub doc: *const c_char,
 }
 
+const _: () = assert!(size_of::<MemberDef>() == krait_object::class::foreign::MEMBER_SIZE);
+
 #[repr(C)]
 pub struct GetSetDef {
     pub name: *const c_char,

@@ -10,7 +10,7 @@ use krait_object::memory::trace::Visitor;
 use krait_object::memory::{alloc, release, tracking, weak};
 use krait_object::types::{ByteArray, FrozenSet, Set, SetTable};
 
-use crate::api::memory::{PyObject_Calloc, PyObject_Free};
+use crate::api::memory::PyObject_Free;
 use crate::prelude::*;
 
 /// How deep C destructors may nest.
@@ -44,10 +44,13 @@ unsafe fn allocate(class: &mut CType, tail: usize) -> PyResult<P> {
         return Ok(object);
     }
     let prefix = prefix_size(class.flags);
-    let block = PyObject_Calloc(1, tail.saturating_add(prefix + class.basic_size as usize));
+    let size = tail.saturating_add(prefix + class.basic_size as usize);
+    // `calloc` goes round the C library's cache of small blocks, and the optimiser would make one of these two calls.
+    let block = std::hint::black_box(libc::malloc(size));
     if block.is_null() {
         return Err(memory_error());
     }
+    block.write_bytes(0, size);
     let object = start(block.byte_add(prefix).cast(), class);
     if class.has(flags::COLLECTABLE) {
         tracking::start_untracked(object);
@@ -303,5 +306,21 @@ api! {
         PyObject_CallFinalizer(object);
         count.write_volatile(count.read_volatile() - 1);
         -c_int::from(count.read_volatile() != 0)
+    }
+
+    /// Moves an untracked instance of a C class to a block with room for so many items.
+    fn _PyObject_GC_Resize(object: P, count: usize) -> P {
+        let (class, prefix) = (class_of(object), prefix_size(class_of(object).flags));
+        if !class.has(flags::FOREIGN) {
+            return Err(bad_call());
+        }
+        let size = count.saturating_add(1).saturating_mul(class.item_size as usize).saturating_add(prefix + class.basic_size as usize);
+        let block = crate::api::memory::PyObject_Realloc(object.byte_sub(prefix).cast(), size);
+        if block.is_null() {
+            return Err(memory_error());
+        }
+        let moved = block.byte_add(prefix).cast::<CVarObject>();
+        (*moved).size = count as isize;
+        moved.cast()
     }
 }

@@ -8,7 +8,7 @@ pub const OBJECT: c_int = 6;
 const CHAR: c_int = 7;
 const STRING_IN_PLACE: c_int = 13;
 const BOOL: c_int = 14;
-const REQUIRED_OBJECT: c_int = 16;
+pub const REQUIRED_OBJECT: c_int = 16;
 const NONE: c_int = 20;
 
 /// Gives `$body` the type of each kind of integer field.

@@ -13,9 +13,6 @@ use super::view::{self, GENERIC_GET, GENERIC_SET, UNHASHABLE};
 use crate::api::memory::PyObject_Free;
 use crate::prelude::*;
 
-/// The size of CPython's dict, which is less than ours.
-const C_DICT_SIZE: isize = 48;
-
 pub unsafe fn ready(class: *mut CType) -> PyResult<()> {
     let c = &mut *present(class)?;
     if c.has(flags::READY) {
@@ -33,7 +30,7 @@ pub unsafe fn ready(class: *mut CType) -> PyResult<()> {
     }
     let declared = settle_bases(c)?;
     let base = &*c.base;
-    inherit_layout(c, base)?;
+    inherit_layout(c, base);
     if c.dict.is_null() {
         c.dict = give(Dict::new());
     }
@@ -81,11 +78,7 @@ unsafe fn settle_bases<'a>(c: &mut CType) -> PyResult<&'a CType> {
     Ok(declared)
 }
 
-fn inherit_layout(c: &mut CType, base: &CType) -> PyResult<()> {
-    if base.class().layout_owner().is_exactly::<Dict>() && c.basic_size > C_DICT_SIZE && !base.class().is_from_c() {
-        let name = unsafe { c_text(c.name) };
-        return Err(error!(ImportError, "krait cannot load '{name}', a C subclass of dict that adds fields"));
-    }
+fn inherit_layout(c: &mut CType, base: &CType) {
     c.basic_size = (c.basic_size.max(base.basic_size) as usize).next_multiple_of(8) as isize;
     for (own, inherited) in [
         (&mut c.item_size, base.item_size),
@@ -105,7 +98,6 @@ fn inherit_layout(c: &mut CType, base: &CType) -> PyResult<()> {
         c.flags |= flags::COLLECTABLE;
         c.dict_offset = if c.dict_offset > 0 { c.dict_offset } else { -1 };
     }
-    Ok(())
 }
 
 /// Puts the slots, methods, members and properties that the class itself defines in its dictionary.

@@ -194,4 +194,8 @@ api! {
             }
         }
     }
+
+    fn _PyType_LookupRef(class: Ref<Type>, name: Ref<Str>) -> Option<Obj> { class.lookup(&name) }
+    fn PyType_SUPPORTS_WEAKREFS(class: Ref<Type>) -> bool { class.has(flags::WEAKREFABLE) }
+    fn PyObject_GetItemData(object: P) -> P { object.byte_offset(class_of(object).basic_size) }
 }

@@ -68,10 +68,22 @@ unsafe fn define(c: &mut CType, description: &Description) -> PyResult<()> {
     let names: Vec<&str> = with_names().map(|(field, _)| &*c_text(field[0]).into_owned().leak()).collect();
     let unnamed = all.len() - names.len();
     let named_visible = (description.visible as usize).checked_sub(unnamed).filter(|&count| count <= names.len());
-    let shape = Shape { named_visible: named_visible.ok_or_else(bad_call)?, names: names.leak(), unnamed, sealed: false };
-    let member = |(field, at): (&&[Chars; 2], isize)| MemberDef { name: field[0], kind: OBJECT, offset: 32 + 8 * at, flags: READ_ONLY, doc: field[1] };
+    let shape =
+        Shape { named_visible: named_visible.ok_or_else(bad_call)?, names: names.leak(), unnamed, sealed: false };
+    let member = |(field, at): (&&[Chars; 2], isize)| MemberDef {
+        name: field[0],
+        kind: OBJECT,
+        offset: 32 + 8 * at,
+        flags: READ_ONLY,
+        doc: field[1],
+    };
     c.members = with_names().map(member).chain([std::mem::zeroed()]).collect::<Vec<_>>().leak().as_ptr();
-    let reduce = MethodDef { name: c"__reduce__".as_ptr(), function: reduce as *const () as _, flags: NO_ARGUMENTS, doc: null() };
+    let reduce = MethodDef {
+        name: c"__reduce__".as_ptr(),
+        function: reduce as *const () as _,
+        flags: NO_ARGUMENTS,
+        doc: null(),
+    };
     c.methods = vec![reduce, std::mem::zeroed()].leak().as_ptr();
     (c.name, c.doc, c.base) = (description.name, description.doc, c_type(Tuple::class()));
     (c.new, c.repr, c.dealloc) = (construct as *const () as _, repr as *const () as _, free as *const () as _);

@@ -4,9 +4,10 @@
 
 use std::ffi::CString;
 
-use super::descriptors::{CMethod, CSlotWrapper};
+use super::descriptors::{self, CMethod, CSlotWrapper};
 use super::inbound::Dispatch;
 use super::instances::{self, PyObject_GC_Del, PyType_GenericAlloc};
+use super::members::REQUIRED_OBJECT;
 use super::slots::{self, ENTRIES, Entry, GET_BUFFER, Kind, Place, RELEASE_BUFFER, field};
 use crate::api::objects::{PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_HashNotImplemented};
 use crate::api::{buffers, memory};
@@ -110,6 +111,24 @@ fn refresh_names(class: &Type) {
     heap.class.name = class.short_name().as_str().map_or(c"?".as_ptr(), |name| name.as_ptr().cast());
 }
 
+/// Lists a class's `__slots__` for its C metaclass, whose code reads those fields. So they must hold exposed values.
+fn share_members(class: &Type) {
+    let (c, names) = (c_type(class), class.member_names());
+    let table = c.pointer().wrapping_byte_add(class.as_obj().class().basic_size()).cast::<MemberDef>();
+    (c.head.size, c.members) = (names.len() as isize, table);
+    for (index, name) in names.iter().map(|name| Str::intern(name)).enumerate() {
+        let offset = (class.basic_size() - 8 * (names.len() - index)) as isize;
+        let text = name.as_str().map_or(c"?".as_ptr(), |text| text.as_ptr().cast());
+        // SAFETY: the class ends in room for its members. The descriptor keeps the class and the name alive.
+        let member = unsafe {
+            table.add(index).write(MemberDef { name: text, kind: REQUIRED_OBJECT, offset, flags: 0, doc: null() });
+            &*table.add(index)
+        };
+        drop(class.dict().set(name.to_obj(), descriptors::member(class, member)));
+    }
+    class.modified();
+}
+
 fn fill_python(class: &Type) {
     let (c, base) = (c_type(class), class.base().unwrap_or(Object::class()));
     let (Some(heap), base) = (c.heap_part(), &*c_type(base)) else { return };
@@ -117,6 +136,9 @@ fn fill_python(class: &Type) {
         let start = heap.as_async.as_mut_ptr().cast::<u8>();
         unsafe { start.write_bytes(0, size_of::<CHeapType>() - size_of::<CType>()) };
         heap.link_tables();
+        if class.has(flags::FOREIGN) && class.as_obj().class().has(flags::FOREIGN) {
+            share_members(class);
+        }
     }
     refresh_names(class);
     c.dealloc = instances::free_subclass_part as *const () as Function;
@@ -136,6 +158,12 @@ fn fill_python(class: &Type) {
         }
     } else {
         ENTRIES.iter().for_each(|entry| c.set_slot(entry.at, derived_slot(class, entry)));
+        // Whichever C class comes first in the MRO, instances are made by the one whose layout they have.
+        let inherits_c_new = find_owner(class, name!("__new__")).is_some_and(|(owner, _)| owner.is_from_c());
+        if let Some(defining) = class.c_base().filter(|_| inherits_c_new) {
+            c.new = c_type(defining).new;
+            class.slots().inherit(defining.slots(), Slot::New);
+        }
     }
     derive_buffer(class);
 }

@@ -160,4 +160,15 @@ api! {
         let write = || interpreter().import_from("sys", &stream.0)?.call_method(name!("write"), &[expand(format, rest, false)?.into_obj()]);
         drop(thread_state::current().sheltered(write));
     }
+
+    fn krait_format_into(writer: *mut TextBuf, format: Chars, rest: Rest) { (*writer).try_push_text(expand(format, rest, false)?.as_text())? }
+
+    fn krait_format_consequence(class: Obj, format: Chars, rest: Rest) -> P {
+        let cause = thread_state::current().take_error();
+        let error = raised(&class, Some(expand(format, rest, false)?.into_obj()));
+        error.suppress_context.set(true);
+        error.cause.set(cause.clone());
+        error.context.set(cause);
+        Err(error)?
+    }
 }

@@ -23,6 +23,8 @@ int krait_audit(Text event, Text format, va_list *rest);
 P krait_format(Text format, va_list *rest);
 P krait_format_bytes(Text format, va_list *rest);
 P krait_format_error(P class, Text format, va_list *rest);
+P krait_format_consequence(P class, Text format, va_list *rest);
+int krait_format_into(P writer, Text format, va_list *rest);
 int krait_format_warning(P category, P source, ptrdiff_t level, Text format, va_list *rest);
 int krait_format_unraisable(Text format, va_list *rest);
 int krait_format_output(Text stream, Text format, va_list *rest);
@@ -59,6 +61,8 @@ P PyBytes_FromFormat(Text format, ...) AFTER(format, P, krait_format_bytes(forma
 P PyBytes_FromFormatV(Text format, va_list given) GIVEN(P, krait_format_bytes(format, &rest))
 P PyErr_Format(P class, Text format, ...) AFTER(format, P, krait_format_error(class, format, &rest))
 P PyErr_FormatV(P class, Text format, va_list given) GIVEN(P, krait_format_error(class, format, &rest))
+P _PyErr_FormatFromCause(P class, Text format, ...) AFTER(format, P, krait_format_consequence(class, format, &rest))
+int PyUnicodeWriter_Format(P writer, Text format, ...) AFTER(format, int, krait_format_into(writer, format, &rest))
 int PyErr_FormatUnraisable(Text format, ...) AFTER(format, int, krait_format_unraisable(format, &rest))
 int PyErr_WarnFormat(P category, ptrdiff_t level, Text format, ...)
     AFTER(format, int, krait_format_warning(category, NULL, level, format, &rest))
@@ -82,3 +86,5 @@ int PySys_WriteStderr(Text format, ...) AFTER(format, int, print(PySys_FormatStd
 OLD_NAME(PyArg_Parse) OLD_NAME(PyArg_ParseTuple) OLD_NAME(PyArg_VaParse) OLD_NAME(PyArg_ParseTupleAndKeywords)
 OLD_NAME(PyArg_VaParseTupleAndKeywords) OLD_NAME(Py_BuildValue) OLD_NAME(Py_VaBuildValue)
 OLD_NAME(PyObject_CallFunction) OLD_NAME(PyObject_CallMethod)
+extern __typeof__(PyObject_CallFunction) PyEval_CallFunction __attribute__((alias("PyObject_CallFunction")));
+extern __typeof__(PyObject_CallMethod) PyEval_CallMethod __attribute__((alias("PyObject_CallMethod")));

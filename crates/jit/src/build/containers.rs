@@ -69,17 +69,18 @@ impl Builder<'_> {
         (self.asm.ins().iadd(base, scaled), offset)
     }
 
-    /// The address of an item of an array of doubles, whose length is in bytes.
+    /// The address of an item of an array of doubles.
     fn locate_float(&mut self, container: &mut Val) -> Address {
         let array = self.exact::<Array>(container);
-        let has_doubles = self.asm.field_is((array, ARRAY_CODE), 'd'.into());
+        let kind = self.asm.load(array, ARRAY_KIND);
+        let has_doubles = self.asm.equals(kind, Array::double_item() as i64);
         self.guard(has_doubles);
-        let (mut key, size) = (self.input(1), self.asm.load(array, LENGTH));
-        let (word, length) = (self.int(&mut key), self.asm.ins().ushr_imm_u(size, 3));
+        let (mut key, length) = (self.input(1), self.asm.load(array, LENGTH));
+        let word = self.int(&mut key);
         let index = self.asm.untag(word);
         let is_within = self.asm.ins().icmp(IntCC::UnsignedLessThan, index, length);
         self.guard(is_within);
-        let (start, scaled) = (self.asm.load(array, STORE_START), self.asm.ins().ishl_imm_u(index, 3));
+        let (start, scaled) = (self.asm.load(array, ARRAY_ITEMS), self.asm.ins().ishl_imm_u(index, 3));
         (self.asm.ins().iadd(start, scaled), 0)
     }
 

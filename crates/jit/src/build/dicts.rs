@@ -77,7 +77,7 @@ impl Builder<'_> {
     pub fn expect_entries(&mut self, dict: &mut Val) {
         let object = self.exact::<Dict>(dict);
         let form = self.asm.load_byte((object, DICT_FORM));
-        let has_entries = self.asm.differs(form, Dict::VIEW_MARK.1.into());
+        let has_entries = self.asm.lacks(form, Dict::VIEW_MARK.1.into());
         self.guard(has_entries);
     }
 

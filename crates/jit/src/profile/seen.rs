@@ -10,8 +10,6 @@ use krait_object::value::Word;
 use krait_vm::language::quick::lend;
 use krait_vm::{AsyncGenerator, Coroutine, Generator};
 
-use crate::layout::ARRAY_CODE;
-
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Seen(u32);
 
@@ -52,11 +50,7 @@ impl Seen {
         match value.exact::<Str>() {
             Some(string) if !string.is_ascii() => Self::STR | Self::UNUSUAL,
             _ if value.is_none() => Self::NONE,
-            _ if value.exact::<Array>().is_some()
-                && word.pointer().byte_offset(ARRAY_CODE as isize).cast::<char>().read() == 'd' =>
-            {
-                Self::FLOAT_ARRAY
-            }
+            _ if value.exact::<Array>().is_some_and(|array| array.has_doubles()) => Self::FLOAT_ARRAY,
             _ => match Self::of_class(value.class()) {
                 Self::OTHER if value.ready_hash().is_none() => Self::OTHER | Self::UNUSUAL,
                 kind => kind,

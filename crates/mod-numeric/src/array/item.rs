@@ -2,6 +2,8 @@
 //!
 //! Invariant: an item is stored in the machine's own size and byte order.
 
+use std::sync::LazyLock;
+
 use krait_numeric::binary::format::{self, Kind as FormatKind};
 use krait_numeric::binary::{ByteOrder, integer_range};
 use krait_object::prelude::*;
@@ -18,8 +20,10 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
 pub struct ItemType {
     pub code: char,
+    c_size: u32,
     pub kind: Kind,
     pub size: usize,
 }
@@ -27,16 +31,27 @@ pub struct ItemType {
 /// The first `size` bytes hold an item.
 pub type Packed = [u8; 8];
 
+impl krait_object::types::Item for ItemType {
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.size
+    }
+}
+
 impl ItemType {
-    pub fn from_code(code: u32) -> Option<Self> {
-        let code = TYPE_CODES.chars().find(|&known| u32::from(known) == code)?;
+    pub fn from_code(code: u32) -> Option<&'static Self> {
+        static ALL: LazyLock<Vec<ItemType>> = LazyLock::new(|| TYPE_CODES.chars().map(ItemType::describe).collect());
+        ALL.iter().find(|item| u32::from(item.code) == code)
+    }
+
+    fn describe(code: char) -> Self {
         let (kind, size) = match format::describe(code as u8, true) {
             Some((FormatKind::Signed, size)) => (Kind::Signed, size),
             Some((FormatKind::Unsigned, size)) => (Kind::Unsigned, size),
             Some((_, size)) => (if code == 'f' { Kind::Single } else { Kind::Double }, size),
             None => (Kind::Character, 4),
         };
-        Some(Self { code, kind, size })
+        Self { code, c_size: size as u32, kind, size }
     }
 
     /// Reads an item from the start of `bytes`.

@@ -34,18 +34,18 @@ impl Array {
 
     fn initialize(&self, source: &Obj) -> PyResult<()> {
         let array = source.cast::<Self>();
-        if self.item.kind != Kind::Character {
+        if self.item().kind != Kind::Character {
             let refuse = |what| {
-                Err(type_error!("cannot use a {what} to initialize an array with typecode '{}'", self.item.code))
+                Err(type_error!("cannot use a {what} to initialize an array with typecode '{}'", self.item().code))
             };
             if source.is_a::<Str>() {
                 return refuse("str");
-            } else if array.is_some_and(|array| array.item.kind == Kind::Character) {
+            } else if array.is_some_and(|array| array.item().kind == Kind::Character) {
                 return refuse("unicode array");
             }
         }
         match (array, source.cast::<Str>()) {
-            (Some(array), _) if array.item == self.item => self.add_bytes(&array.store.bytes()),
+            (Some(array), _) if array.item() == self.item() => self.add_bytes(&array.store.bytes()),
             (_, Some(string)) => self.fromunicode(string.text()),
             _ if source.is_a::<Bytes>() || source.is_a::<ByteArray>() => self.frombytes(source),
             _ => self.add_items(source),
@@ -67,17 +67,18 @@ impl Array {
     }
 
     fn __repr__(this: &Ref<Self>) -> PyResult<String> {
-        let (name, code) = (this.as_obj().class().short_name(), this.item.code);
+        let (name, code) = (this.as_obj().class().short_name(), this.item().code);
         if this.store.is_empty() {
             return Ok(format!("{name}('{code}')"));
         }
-        let contents = if this.item.kind == Kind::Character { this.text()?.into_obj() } else { this.tolist()?.into() };
+        let contents =
+            if this.item().kind == Kind::Character { this.text()?.into_obj() } else { this.tolist()?.into() };
         Ok(format!("{name}('{code}', {})", contents.repr()?))
     }
 
     fn __richcmp__(&self, other: &Obj, op: CompareOp) -> PyResult<Obj> {
         let Some(other) = other.cast::<Self>() else { return Ok(not_implemented()) };
-        let bytes_decide = self.item == other.item && !matches!(self.item.kind, Kind::Single | Kind::Double);
+        let bytes_decide = self.item() == other.item() && !matches!(self.item().kind, Kind::Single | Kind::Double);
         if op.is_equality() && (bytes_decide || self.len() != other.len()) {
             return Ok(Obj::bool(
                 (bytes_decide && *self.store.bytes() == *other.store.bytes()) == (op == CompareOp::Eq),
@@ -112,13 +113,13 @@ impl Array {
         match subscript(key)? {
             Subscript::Index(index) => {
                 let at = self.assignable(index)?;
-                let packed = self.item.pack(value)?;
-                let offset = self.assignable(at as isize)? * self.item.size;
+                let packed = self.item().pack(value)?;
+                let offset = self.assignable(at as isize)? * self.item().size;
                 // A copy of constant size is a single store.
-                if self.item.size == packed.len() {
+                if self.item().size == packed.len() {
                     self.store.write(offset, &packed)
                 } else {
-                    self.store.write(offset, &packed[..self.item.size])
+                    self.store.write(offset, &packed[..self.item().size])
                 }
                 Ok(())
             }
@@ -171,11 +172,11 @@ impl Array {
 
     /// A memoryview of the items.
     fn __buffer__(this: &Ref<Self>, flags: i32) -> PyResult<Ref<MemoryView>> {
-        let code = if this.item.kind == Kind::Character { 'w' } else { this.item.code };
+        let code = if this.item().kind == Kind::Character { 'w' } else { this.item().code };
         MemoryView::export(
             Buffer::of_store(this, |array| &array.store),
             code.encode_utf8(&mut [0; 4]),
-            this.item.size,
+            this.item().size,
             flags,
         )
     }
@@ -187,7 +188,7 @@ impl Array {
 
     /// A new array of the same items.
     fn __copy__(&self) -> PyResult<Ref<Self>> {
-        Self::of_bytes(self.item, &self.store.bytes())
+        Self::of_bytes(self.item(), &self.store.bytes())
     }
 
     /// A new array of the same items.
@@ -223,7 +224,7 @@ impl Array {
 
     /// Reverse the bytes of each item.
     fn byteswap(&self) {
-        self.store.edit(|bytes| bytes.chunks_exact_mut(self.item.size).for_each(<[u8]>::reverse));
+        self.store.edit(|bytes| bytes.chunks_exact_mut(self.item().size).for_each(<[u8]>::reverse));
     }
 
     /// Remove every item.
@@ -239,7 +240,7 @@ impl Array {
     /// Add the items of an iterable, or of an array of the same type, at the end.
     fn extend(&self, bb: &Obj) -> PyResult<()> {
         match bb.cast::<Self>() {
-            Some(other) if other.item == self.item => self.with_bytes_of(other, |bytes| self.add_bytes(bytes)),
+            Some(other) if other.item() == self.item() => self.with_bytes_of(other, |bytes| self.add_bytes(bytes)),
             Some(_) => Err(type_error!("can only extend with array of same kind")),
             None => self.add_items(bb),
         }
@@ -261,7 +262,7 @@ impl Array {
         if n < 0 {
             return Err(value_error!("negative count"));
         }
-        let wanted = n.checked_mul(self.item.size as isize).ok_or_else(memory_error)?;
+        let wanted = n.checked_mul(self.item().size as isize).ok_or_else(memory_error)?;
         let data = f.call_method(name!("read"), &[wanted.into_obj()])?;
         let data = data.cast::<Bytes>().ok_or_else(|| type_error!("read() didn't return bytes"))?;
         self.add_bytes(data)?;
@@ -271,7 +272,7 @@ impl Array {
     /// Add the items of a list at the end; after an error, none of them.
     fn fromlist(&self, list: &Obj) -> PyResult<()> {
         let list = list.cast::<List>().ok_or_else(|| type_error!("arg must be list"))?;
-        let (length, staged) = (list.len(), Self::empty(Self::class(), self.item)?);
+        let (length, staged) = (list.len(), Self::empty(Self::class(), self.item())?);
         for value in list.iter() {
             staged.append(&value)?;
             if list.len() != length {
@@ -295,8 +296,8 @@ impl Array {
 
     /// Add an item before the one at an index.
     fn insert(&self, i: isize, v: &Obj) -> PyResult<()> {
-        let (packed, at) = (self.item.pack(v)?, boundary(i, self.len()));
-        self.splice(at..at, &packed[..self.item.size])
+        let (packed, at) = (self.item().pack(v)?, boundary(i, self.len()));
+        self.splice(at..at, &packed[..self.item().size])
     }
 
     /// Remove the item at an index, by default the last, and return it.
@@ -350,12 +351,12 @@ impl Array {
     /// The character that names the item type.
     #[py(getter)]
     pub(super) fn typecode(&self) -> Ref<Str> {
-        Str::from_char(self.item.code.into())
+        Str::from_char(self.item().code.into())
     }
 
     /// The bytes in one item.
     #[py(getter)]
     fn itemsize(&self) -> usize {
-        self.item.size
+        self.item().size
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use item::{ItemType, Kind, TYPE_CODES, code_point};
 use krait_object::prelude::*;
-use krait_object::types::{ByteStore, SliceIndices};
+use krait_object::types::{ItemStore, SliceIndices};
 
 pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_class::<Array>()?;
@@ -25,36 +25,46 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
 /// A mutable sequence of numbers or characters of one C type: array(typecode[, initializer]).
 #[py_class("array.array", subclassable, sequence, weakref)]
 pub struct Array {
-    store: ByteStore,
-    item: ItemType,
+    store: ItemStore<ItemType>,
 }
 
 impl Array {
-    /// Where in the payload the type code lies, as a `char`. The payload starts with a `ByteStore`.
-    pub const CODE_OFFSET: usize = std::mem::offset_of!(Self, item.code);
-
-    fn empty(class: &Type, item: ItemType) -> PyResult<Ref<Self>> {
-        Ref::new_of(class, Self { store: ByteStore::default(), item })
+    fn empty(class: &Type, item: &'static ItemType) -> PyResult<Ref<Self>> {
+        Ref::new_of(class, Self { store: ItemStore::new(item) })
     }
 
-    fn of_bytes(item: ItemType, bytes: &[u8]) -> PyResult<Ref<Self>> {
+    #[inline(always)]
+    fn item(&self) -> &'static ItemType {
+        self.store.item()
+    }
+
+    /// The address that an array of doubles has for its kind of item.
+    pub fn double_item() -> *const () {
+        ItemType::from_code('d'.into()).map_or(std::ptr::null(), |item| std::ptr::from_ref(item).cast())
+    }
+
+    pub fn has_doubles(&self) -> bool {
+        self.item().kind == Kind::Double
+    }
+
+    fn of_bytes(item: &'static ItemType, bytes: &[u8]) -> PyResult<Ref<Self>> {
         let array = Self::empty(Self::class(), item)?;
         array.store.extend(bytes).map(|()| array)
     }
 
     #[inline(always)]
     fn len(&self) -> usize {
-        self.store.len() >> self.item.size.trailing_zeros()
+        self.store.count()
     }
 
     #[inline(always)]
     fn span(&self, items: Range<usize>) -> Range<usize> {
-        items.start * self.item.size..items.end * self.item.size
+        items.start * self.item().size..items.end * self.item().size
     }
 
     #[inline(always)]
     fn get(&self, at: usize) -> Option<PyResult<Obj>> {
-        (at < self.len()).then(|| self.item.unpack(&self.store.bytes()[at * self.item.size..]))
+        (at < self.len()).then(|| self.item().unpack(&self.store.bytes()[at * self.item().size..]))
     }
 
     /// The items, one at a time; it sees changes to the array.
@@ -80,7 +90,7 @@ impl Array {
     }
 
     fn add_bytes(&self, bytes: &[u8]) -> PyResult<()> {
-        if !bytes.len().is_multiple_of(self.item.size) {
+        if !bytes.len().is_multiple_of(self.item().size) {
             return Err(value_error!("bytes length not a multiple of item size"));
         }
         self.splice(self.len()..self.len(), bytes)
@@ -96,22 +106,22 @@ impl Array {
     }
 
     fn check_same_type(&self, other: &Self) -> PyResult<()> {
-        if self.item == other.item { Ok(()) } else { Err(type_error!("bad argument type for built-in operation")) }
+        if self.item() == other.item() { Ok(()) } else { Err(type_error!("bad argument type for built-in operation")) }
     }
 
     fn get_slice(&self, bounds: SliceIndices) -> PyResult<Ref<Self>> {
         let (bytes, (SliceIndices { start, step, .. }, count)) = (self.store.bytes(), bounds.within(self.len()));
         if step == 1 {
-            return Self::of_bytes(self.item, &bytes[self.span(start as usize..start as usize + count)]);
+            return Self::of_bytes(self.item(), &bytes[self.span(start as usize..start as usize + count)]);
         }
-        let slice = Self::empty(Self::class(), self.item)?;
+        let slice = Self::empty(Self::class(), self.item())?;
         bounds.select(self.len()).try_for_each(|at| slice.store.extend(&bytes[self.span(at..at + 1)]))?;
         Ok(slice)
     }
 
     /// No bytes means deletion, even for an extended slice.
     fn set_slice(&self, bounds: SliceIndices, bytes: &[u8]) -> PyResult<()> {
-        let ((SliceIndices { start, step, .. }, count), size) = (bounds.within(self.len()), self.item.size);
+        let ((SliceIndices { start, step, .. }, count), size) = (bounds.within(self.len()), self.item().size);
         if step == 1 {
             return self.splice(start as usize..start as usize + count, bytes);
         }
@@ -133,7 +143,7 @@ impl Array {
 
     fn check_characters(&self, method: &str) -> PyResult<()> {
         let refuse = || value_error!("{method}() may only be called on unicode type arrays ('u' or 'w')");
-        (self.item.kind == Kind::Character).then_some(()).ok_or_else(refuse)
+        (self.item().kind == Kind::Character).then_some(()).ok_or_else(refuse)
     }
 
     fn text(&self) -> PyResult<TextBuf> {

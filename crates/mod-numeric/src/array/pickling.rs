@@ -21,7 +21,7 @@ pub fn reduce(array: &Ref<Array>, protocol: i64) -> PyResult<Obj> {
     if protocol < 3 {
         return Ok((class, (array.typecode(), array.tolist()?), state).into_obj());
     }
-    let code = machine_formats().position(|format| format == (array.item.kind, array.item.size, ByteOrder::NATIVE));
+    let code = machine_formats().position(|format| format == (array.item().kind, array.item().size, ByteOrder::NATIVE));
     let reconstructor = interpreter().import_from("array", name!("_array_reconstructor"))?;
     Ok((reconstructor, (class, array.typecode(), code, array.tobytes()?), state).into_obj())
 }

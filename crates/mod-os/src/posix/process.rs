@@ -5,7 +5,7 @@
 use std::ffi::{CString, c_char};
 
 use krait_object::prelude::*;
-use krait_object::state::lock::across_fork;
+use krait_object::state::lock::restart_after_fork;
 use krait_object::types::exception::os_error;
 
 use crate::call::{blocking, check, outcome};
@@ -27,25 +27,41 @@ fn run_hooks(hooks: impl Iterator<Item = Obj>) {
     }
 }
 
+/// Runs the hooks for before a fork, and takes the import lock: an import that another thread had begun would never
+/// finish in the child.
+pub fn before_fork() -> PyResult<()> {
+    run_hooks(interpreter().state::<ForkHooks>().before.to_vec()?.into_iter().rev());
+    interpreter().import_from("_imp", name!("acquire_lock"))?.call(&[]).map(drop)
+}
+
+/// Undoes `before_fork`, and runs the hooks for after one.
+///
+/// # Safety
+/// `in_child` must be true in the new process alone.
+pub unsafe fn after_fork(in_child: bool) -> PyResult<()> {
+    if in_child {
+        // SAFETY: the child has only this thread.
+        unsafe { restart_after_fork() };
+        interpreter().abandon_other_threads();
+    }
+    interpreter().import_from("_imp", name!("release_lock"))?.call(&[])?;
+    let hooks = interpreter().state::<ForkHooks>();
+    run_hooks(if in_child { &hooks.in_child } else { &hooks.in_parent }.to_vec()?.into_iter());
+    Ok(())
+}
+
 /// Forks so that the child can go on running Python.
 pub fn fork_interpreter() -> PyResult<i32> {
     if interpreter().finalizing.get() {
         return Err(error!(PythonFinalizationError, "can't fork at interpreter shutdown"));
     }
-    let hooks = interpreter().state::<ForkHooks>();
-    run_hooks(hooks.before.to_vec()?.into_iter().rev());
-    // No other thread may be halfway through an import, as it would never finish in the child.
-    let imports = interpreter().import("_imp")?;
-    imports.call_method(name!("acquire_lock"), &[])?;
+    before_fork()?;
     // SAFETY: the child has only this thread, and the others are abandoned before any Python code runs.
-    let child = outcome(across_fork(|| unsafe { libc::fork() }));
-    let in_child = matches!(child, Ok(0));
-    if in_child {
-        interpreter().abandon_other_threads();
+    unsafe {
+        let child = outcome(libc::fork());
+        after_fork(matches!(child, Ok(0)))?;
+        Ok(child?)
     }
-    imports.call_method(name!("release_lock"), &[])?;
-    run_hooks(if in_child { &hooks.in_child } else { &hooks.in_parent }.to_vec()?.into_iter());
-    Ok(child?)
 }
 
 /// Forks, and warns the parent if it has other threads, whose locks the child could wait on for ever.

@@ -14,9 +14,9 @@ fn unwrap(value: &Obj) -> PyResult<Obj> {
 }
 
 macro_rules! proxy_class {
-    ($class:ident $name:literal { $($more:tt)* }) => {
+    ($class:ident $name:literal $symbol:tt { $($more:tt)* }) => {
         proxy_class! {
-            $class $name { $($more)* }
+            $class $name $symbol { $($more)* }
             Add __add__ __radd__ __iadd__, Sub __sub__ __rsub__ __isub__, Mul __mul__ __rmul__ __imul__,
             MatMul __matmul__ __rmatmul__ __imatmul__, TrueDiv __truediv__ __rtruediv__ __itruediv__,
             FloorDiv __floordiv__ __rfloordiv__ __ifloordiv__, Mod __mod__ __rmod__ __imod__,
@@ -26,9 +26,9 @@ macro_rules! proxy_class {
             __iter__ get_iter
         }
     };
-    ($class:ident $name:literal { $($more:tt)* }
+    ($class:ident $name:literal $symbol:tt { $($more:tt)* }
         $($op:ident $forward:ident $reflected:ident $in_place:ident),*; $($unary:ident $operation:ident),*) => {
-        #[py_class($name, base = WeakLink)]
+        #[py_class($name, symbol = $symbol, base = WeakLink)]
         #[derive(Default)]
         pub struct $class(WeakLink);
 
@@ -141,7 +141,7 @@ macro_rules! proxy_class {
     };
 }
 
-proxy_class!(Proxy "weakref.ProxyType" {
+proxy_class!(Proxy "weakref.ProxyType" "_PyWeakref_ProxyType" {
     fn __bytes__(this: &Obj) -> PyResult<Obj> {
         unwrap(this)?.call_method(name!("__bytes__"), &[])
     }
@@ -151,7 +151,7 @@ proxy_class!(Proxy "weakref.ProxyType" {
     }
 });
 
-proxy_class!(CallableProxy "weakref.CallableProxyType" {
+proxy_class!(CallableProxy "weakref.CallableProxyType" "_PyWeakref_CallableProxyType" {
     fn __call__(this: &Obj, args: Args<'_>) -> PyResult<Obj> {
         unwrap(this)?.call_args(args)
     }

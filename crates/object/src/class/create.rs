@@ -94,7 +94,8 @@ impl Type {
             | (layout.flags | flags::HEAP_TYPE | flags::BASE_TYPE | flags::COLLECTABLE);
         // SAFETY: the metaclass's payload is a `Type`, which is written and prepared at once.
         let class: Ref<Self> = unsafe {
-            let object = start_instance(metaclass, 0)?;
+            let c_members = if metaclass.has(flags::FOREIGN) { layout.members.len() + 1 } else { 0 };
+            let object = start_instance(metaclass, c_members * super::foreign::MEMBER_SIZE)?;
             object.add(1).cast::<Self>().write(Self::unprepared(class_flags, free_instance));
             let mut state = TypeState::new(object, base.state().payload, base.state().members_start, Some(base));
             state.layout_owner = base.state().layout_owner;

@@ -12,7 +12,24 @@ use crate::value::Header;
 
 pub type Destructor = unsafe extern "C" fn(*mut Header);
 
-/// What the C API provides.
+/// The size of a `PyMemberDef`. A class whose metaclass is foreign ends in a table of them, for its `__slots__`.
+pub const MEMBER_SIZE: usize = 40;
+
+/// The ways into C code that uses the C API.
+pub struct Gateway {
+    /// Makes the module of a compiled extension from its spec.
+    pub create_module: fn(&Obj) -> PyResult<Obj>,
+    /// Runs that module's initialisation.
+    pub execute_module: fn(&Obj) -> PyResult<()>,
+    /// Makes `datetime_CAPI`, given the module that has the classes.
+    pub datetime_capsule: fn(&Ref<Module>) -> PyResult<Obj>,
+    /// Readies the runtime for a call that `ctypes` makes with the lock held.
+    pub enter: fn() -> PyResult<()>,
+    /// Takes the error that such a call has left.
+    pub leave: fn() -> PyResult<()>,
+}
+
+/// What the C API provides once it is in use.
 pub struct Hooks {
     /// Gives the form of a value that C code may read.
     pub expose: fn(Obj) -> Obj,
@@ -32,6 +49,11 @@ static HOOKS: Locked<Cell<Option<&'static Hooks>>> = unsafe { Locked::new(Cell::
 /// Installs the hooks, and says whether there were none before.
 pub fn install(hooks: &'static Hooks) -> bool {
     HOOKS.replace(Some(hooks)).is_none()
+}
+
+/// The form of a value that C code may read. The gateway must have been entered.
+pub fn expose(value: Obj) -> Obj {
+    (hooks().expose)(value)
 }
 
 pub(crate) fn hooks() -> &'static Hooks {
@@ -65,6 +87,11 @@ impl Type {
     /// Whether this very class was defined in C.
     pub fn is_from_c(&self) -> bool {
         self.state().c_name.is_some()
+    }
+
+    /// The names in `__slots__`, in the order of their fields, which are the last of an instance.
+    pub fn member_names(&self) -> &[String] {
+        &self.state().member_names
     }
 
     /// Whether this very class was defined in Rust.

@@ -102,7 +102,7 @@ impl Type {
             // SAFETY: subclasses leave the list before they are freed.
             let class = unsafe { &*class };
             if class.version.replace(0) != 0 {
-                class.dict.get().into_iter().for_each(|dict| dict.is_cached_namespace.set(false));
+                class.dict.get().into_iter().for_each(|dict| dict.forget_caches());
                 pending.extend_from_slice(&class.state().subclasses.borrow());
             }
             next = pending.pop();
@@ -113,7 +113,7 @@ impl Type {
     pub(crate) fn namespace_changes(dict: &Dict) {
         let owns = |class: &&Ref<Self>| class.dict.get().is_some_and(|own| std::ptr::eq(&**own, dict));
         Object::class().with_descendants().iter().filter(owns).for_each(|class| class.modified());
-        dict.is_cached_namespace.set(false);
+        dict.forget_caches();
     }
 
     /// Stores or deletes an entry of the class's namespace, and returns the old value.

@@ -81,6 +81,7 @@ pub struct Services {
     pub report_unraisable: fn(Exc, &str, Option<&Obj>),
     /// Makes a `types.GenericAlias`.
     pub generic_alias: fn(&Type, &Obj) -> Obj,
+    pub c_api: crate::class::foreign::Gateway,
     pub native_modules: &'static [&'static [ModuleDef]],
 }
 

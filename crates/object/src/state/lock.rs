@@ -33,14 +33,20 @@ pub(super) enum Hold {
 
 thread_local!(pub(super) static HOLD: Cell<Hold> = const { Cell::new(Hold::Unknown) });
 
-static LOCK: Mutex<Lock> =
-    Mutex::new(Lock { is_held: false, waiting: VecDeque::new(), is_reserved: false, is_waking: false });
+/// It is replaced in the child of a fork, and is otherwise only shared.
+static mut LOCK: Mutex<Lock> = fresh(false);
+
+const fn fresh(is_held: bool) -> Mutex<Lock> {
+    Mutex::new(Lock { is_held, waiting: VecDeque::new(), is_reserved: false, is_waking: false })
+}
 
 /// `sys.getswitchinterval()`, in microseconds.
 pub static SWITCH_INTERVAL: AtomicU64 = AtomicU64::new(5000);
 
 fn lock() -> MutexGuard<'static, Lock> {
-    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    let shared = &raw const LOCK;
+    // SAFETY: it is replaced only while the process has one thread.
+    unsafe { &*shared }.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) fn acquire() {
@@ -155,15 +161,16 @@ fn resume(current: &Thread) {
         }
     }
     current.make_current();
+    if current.interruption.is_some() {
+        poll::request(Request::Interruption);
+    }
 }
 
-/// Runs `fork` with the lock's own state held still. In the child, no other thread is waiting.
-pub fn across_fork(fork: impl FnOnce() -> i32) -> i32 {
-    let mut state = lock();
-    let child = fork();
-    if child == 0 {
-        state.waiting.clear();
-        (state.is_reserved, state.is_waking) = (false, false);
-    }
-    child
+/// Forgets the threads that were waiting for the lock, whatever they were in the middle of.
+///
+/// # Safety
+/// The caller must be the only thread, in the child of a fork that it made with the lock held.
+pub unsafe fn restart_after_fork() {
+    // SAFETY: the caller's promise.
+    unsafe { (&raw mut LOCK).write(fresh(true)) };
 }

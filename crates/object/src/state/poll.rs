@@ -13,6 +13,10 @@ pub enum Request {
     Signal = 2,
     SwitchThread = 4,
     MemoryError = 8,
+    /// The running thread may have an `interruption`.
+    Interruption = 16,
+    /// C code has left a function for the main thread to call.
+    PendingCall = 32,
 }
 
 static REQUESTS: AtomicU32 = AtomicU32::new(0);

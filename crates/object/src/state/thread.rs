@@ -28,6 +28,8 @@ pub struct Thread {
     pub(super) stack_middle: usize,
     /// What `threading.get_ident()` returns.
     pub ident: Cell<u64>,
+    /// An exception that another thread has asked this one to raise.
+    pub interruption: Field<Option<Obj>>,
     pub(crate) reprs: RefCell<Vec<u64>>,
     pub(super) must_not_resume: Cell<bool>,
     extensions: super::interpreter::Extensions,

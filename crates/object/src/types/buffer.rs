@@ -11,7 +11,8 @@
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 
-use super::{ByteArray, ByteStore, MemoryView, MethodDescriptor};
+use super::store::{Parts, Store};
+use super::{ByteArray, MemoryView, MethodDescriptor};
 use crate::memory::trace::Visitor;
 use crate::native::Parameter;
 use crate::prelude::*;
@@ -59,11 +60,11 @@ impl Buffer {
 
     /// The bytes of a store inside `owner`.
     #[inline(always)]
-    pub fn of_store<T>(owner: &Ref<T>, find: fn(&T) -> &ByteStore) -> Self {
+    pub fn of_store<T, P: Parts>(owner: &Ref<T>, find: fn(&T) -> &Store<P>) -> Self {
         let store = find(owner);
-        let data = std::ptr::slice_from_raw_parts_mut(store.start.get(), store.len());
+        let data = std::ptr::slice_from_raw_parts_mut(store.0.start(), store.len());
         // SAFETY: the store lives as long as its owner, and keeps its bytes while it has exports.
-        unsafe { Self::from_raw(owner.to_obj(), Some(&store.exports), data, false) }
+        unsafe { Self::from_raw(owner.to_obj(), Some(store.0.exports()), data, false) }
     }
 
     /// The bytes of any bytes-like object.

@@ -7,31 +7,28 @@ use std::cell::Cell;
 
 use krait_numeric::hash::hash_i64;
 
-use super::dict_table::{Entry, Table, is_simple_key};
+use super::dict_table::{Entry, MARKS, Table, is_simple_key};
 use crate::class::attributes::Attributes;
 use crate::memory::cell::Locked;
 use crate::memory::trace::Visitor;
 use crate::prelude::*;
 use crate::value::Word;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Simple,
-    General,
-    /// The table's index pointer holds the address of the attributes instead.
-    View,
-}
+/// The marks of a dict. Its table is not simple.
+const GENERAL: u32 = 1;
+/// The table's index pointer holds the address of an instance's attributes instead.
+const VIEW: u32 = 2;
+/// This is the namespace of a class that caches may point into.
+const CACHED_NAMESPACE: u32 = 4;
 
 /// A mutable mapping that keeps its keys in the order they were added.
 #[py_class("dict", symbol = "PyDict_Type", subclassable, mapping, no_methods, manual_trace, flags = flags::DICT | flags::MATCH_SELF)]
 pub struct Dict {
     used: Cell<usize>,
     table: Table,
-    version: Cell<u32>,
-    form: Cell<Form>,
-    /// Set while this is the namespace of a class that caches may point into.
-    pub(crate) is_cached_namespace: Cell<bool>,
 }
+
+const _: () = assert!(size_of::<Dict>() == 32 && (GENERAL | VIEW | CACHED_NAMESPACE) == MARKS);
 
 // SAFETY: only filling caches, which needs the lock, touches it.
 static LAST_VERSION: Locked<Cell<u32>> = unsafe { Locked::new(Cell::new(0)) };
@@ -39,13 +36,7 @@ static LAST_VERSION: Locked<Cell<u32>> = unsafe { Locked::new(Cell::new(0)) };
 impl Default for Dict {
     #[inline(always)]
     fn default() -> Self {
-        Self {
-            used: Cell::new(0),
-            table: Table::empty(),
-            version: Cell::new(0),
-            form: Cell::new(Form::Simple),
-            is_cached_namespace: Cell::new(false),
-        }
+        Self { used: Cell::new(0), table: Table::empty() }
     }
 }
 
@@ -57,15 +48,35 @@ pub fn hash_key(key: &Obj) -> PyResult<i64> {
 
 impl Dict {
     /// Where in the payload the version lies.
-    pub const VERSION_OFFSET: usize = std::mem::offset_of!(Self, version);
+    pub const VERSION_OFFSET: usize = std::mem::offset_of!(Self, table.version);
     /// Where the table's index, its mask and its number of entries lie. A view has no entries.
     pub const TABLE_OFFSETS: [usize; 3] = [
         std::mem::offset_of!(Self, table.index),
         std::mem::offset_of!(Self, table.mask),
         std::mem::offset_of!(Self, table.filled),
     ];
-    /// Where the byte lies that says what form the dict has, and its value in a view.
-    pub const VIEW_MARK: (usize, u8) = (std::mem::offset_of!(Self, form), Form::View as u8);
+    /// Where the word lies that has the dict's marks, and the mark of a view.
+    pub const VIEW_MARK: (usize, u32) = (std::mem::offset_of!(Self, table.room_and_marks), VIEW);
+
+    #[inline(always)]
+    fn has_mark(&self, marks: u32) -> bool {
+        self.table.room_and_marks.get() & marks != 0
+    }
+
+    #[inline(always)]
+    fn set_marks(&self, which: u32, marks: u32) {
+        self.table.room_and_marks.set(self.table.room_and_marks.get() & !which | marks);
+    }
+
+    #[inline(always)]
+    fn set_simple(&self, simple: bool) {
+        self.set_marks(GENERAL | VIEW, if simple { 0 } else { GENERAL });
+    }
+
+    /// Says that no cache points into this namespace any more.
+    pub(crate) fn forget_caches(&self) {
+        self.set_marks(CACHED_NAMESPACE, 0);
+    }
 
     #[inline]
     pub fn new() -> Ref<Self> {
@@ -74,14 +85,14 @@ impl Dict {
 
     pub(crate) fn view_of(attributes: &Attributes) -> Ref<Self> {
         let dict = Self::new();
-        dict.form.set(Form::View);
+        dict.set_marks(VIEW, VIEW);
         dict.table.index.set(std::ptr::from_ref(attributes).cast_mut().cast());
         dict
     }
 
     /// Turns a view into a dict of its own, with these distinct exact strings as keys.
     pub(crate) fn end_view(&self, entries: impl ExactSizeIterator<Item = (Ref<Str>, Obj)>) {
-        self.form.set(Form::Simple);
+        self.set_simple(true);
         self.table.replace(Table::empty());
         if self.reserve(entries.len()).is_ok() {
             entries.for_each(|(name, value)| drop(self.add(name.to_obj(), name.hash(), value)));
@@ -91,11 +102,11 @@ impl Dict {
     #[inline(always)]
     fn viewed(&self) -> Option<&Attributes> {
         // SAFETY: an instance ends the view before it dies.
-        (self.form.get() == Form::View).then(|| unsafe { &*self.table.index.get().cast() })
+        self.has_mark(VIEW).then(|| unsafe { &*self.table.index.get().cast() })
     }
 
-    #[inline(always)]
     /// Ends a view, so that the entries lie in the dict itself.
+    #[inline(always)]
     pub fn own_entries(&self) {
         if let Some(attributes) = self.viewed() {
             attributes.move_to_dict();
@@ -104,7 +115,7 @@ impl Dict {
 
     #[inline(always)]
     fn is_simple(&self) -> bool {
-        self.form.get() == Form::Simple
+        !self.has_mark(GENERAL | VIEW)
     }
 
     #[inline(always)]
@@ -125,27 +136,27 @@ impl Dict {
     /// The number that caches guard on, or zero.
     #[inline(always)]
     pub fn version(&self) -> u32 {
-        self.version.get()
+        self.table.version.get()
     }
 
     /// Gives the dict a version if it can have one, and returns it.
     pub fn ensure_version(&self) -> u32 {
         self.own_entries();
-        if self.version.get() == 0
+        if self.table.version.get() == 0
             && self.is_simple()
-            && !self.is_cached_namespace.get()
+            && !self.has_mark(CACHED_NAMESPACE)
             && let Some(version) = LAST_VERSION.get().checked_add(1)
         {
             LAST_VERSION.set(version);
-            self.version.set(version);
+            self.table.version.set(version);
         }
-        self.version.get()
+        self.table.version.get()
     }
 
     /// From now on, values are stored only where the class hears of it.
     pub(crate) fn cache_as_namespace(&self) {
-        self.is_cached_namespace.set(true);
-        self.version.set(0);
+        self.set_marks(CACHED_NAMESPACE, CACHED_NAMESPACE);
+        self.table.version.set(0);
     }
 
     /// Where a name's value is stored, for as long as the version lasts.
@@ -202,7 +213,7 @@ impl Dict {
     /// Where a key's value is, or null if it is absent, unless finding out would need a comparison.
     #[inline(always)]
     pub fn locate(&self, key: &Obj) -> Option<*mut Word> {
-        let hash = key.ready_hash().filter(|_| self.form.get() != Form::View)?;
+        let hash = key.ready_hash().filter(|_| !self.has_mark(VIEW))?;
         let mut probe = self.table.probe(hash);
         while let Some(position) = self.table.next_candidate(&mut probe) {
             if self.key_at(position).is(key) {
@@ -228,7 +239,8 @@ impl Dict {
     /// Stores a value where `locate_plainly` would find it, unless a cache watches this dict. Returns the old value, or `None`.
     #[inline(always)]
     pub fn replace_plainly(&self, key: &Obj, value: &Obj) -> Option<Obj> {
-        let place = self.locate_plainly(key).filter(|_| self.version.get() == 0 && !self.is_cached_namespace.get())?;
+        let place =
+            self.locate_plainly(key).filter(|_| self.table.version.get() == 0 && !self.has_mark(CACHED_NAMESPACE))?;
         if place.is_null() {
             return self.add(key.clone(), key.ready_hash()?, value.clone()).ok().map(|()| none());
         }
@@ -239,13 +251,13 @@ impl Dict {
     /// As `locate`, for a value that is about to be replaced.
     #[inline(always)]
     pub fn locate_for_store(&self, key: &Obj) -> Option<*mut Word> {
-        self.locate(key).filter(|place| !place.is_null() && !self.is_cached_namespace.get())
+        self.locate(key).filter(|place| !place.is_null() && !self.has_mark(CACHED_NAMESPACE))
     }
 
     /// The position of a key, or else the slot for it; `None` if this is a view, or a comparison could run Python code.
     #[inline(always)]
     fn search(&self, key: &Obj, hash: i64) -> Option<Result<usize, *mut u32>> {
-        if self.form.get() == Form::View {
+        if self.has_mark(VIEW) {
             return None;
         }
         self.table.search(hash, |position| match self.key_at(position) {
@@ -334,14 +346,14 @@ impl Dict {
     #[inline(never)]
     pub fn set_hashed(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
         let suits_table = || !self.is_simple() || (is_simple_key(&key) && key.ready_hash() == Some(hash));
-        match self.search(&key, hash).filter(|_| !self.is_cached_namespace.get()) {
+        match self.search(&key, hash).filter(|_| !self.has_mark(CACHED_NAMESPACE)) {
             Some(Ok(position)) => self.value_at(position).set(value),
-            Some(Err(slot)) if self.table.room.get() != 0 && suits_table() => {
+            Some(Err(slot)) if self.table.room() != 0 && suits_table() => {
                 let entry = Entry { key: key.into_word(), value: value.into_word() };
                 // SAFETY: there is room, the table suits the key, and the search gave the slot.
                 unsafe { self.table.append_at(slot, entry, hash, self.is_simple()) };
                 self.used.set(self.used.get() + 1);
-                self.version.set(0);
+                self.table.version.set(0);
             }
             Some(Err(_)) => return self.add(key, hash, value),
             None => return self.set_by_comparing(key, hash, value),
@@ -377,7 +389,7 @@ impl Dict {
     /// Python code can get hold of a class's own dict, and a change to it must reach the class's caches.
     #[inline(always)]
     fn before_change(&self) {
-        if self.is_cached_namespace.get() {
+        if self.has_mark(CACHED_NAMESPACE) {
             Type::namespace_changes(self);
         }
     }
@@ -393,14 +405,14 @@ impl Dict {
     fn add(&self, key: Obj, hash: i64, value: Obj) -> PyResult<()> {
         self.before_change();
         let simple = self.is_simple() && is_simple_key(&key) && key.hash()? == hash;
-        if self.table.room.get() == 0 || simple != self.is_simple() {
+        if self.table.room() == 0 || simple != self.is_simple() {
             let used = self.used.get();
-            self.rebuild(if self.table.room.get() == 0 { (used * 2).max(1) } else { used + 1 }, simple)?;
+            self.rebuild(if self.table.room() == 0 { (used * 2).max(1) } else { used + 1 }, simple)?;
         }
         // SAFETY: there is room, and the table suits the key.
         unsafe { self.table.append(Entry { key: key.into_word(), value: value.into_word() }, hash, simple) };
         self.used.set(self.used.get() + 1);
-        self.version.set(0);
+        self.table.version.set(0);
         Ok(())
     }
 
@@ -414,14 +426,14 @@ impl Dict {
                 .for_each(|(position, entry)| table.append(*entry, self.table.hash_at(position, was_simple), simple))
         };
         self.table.replace(table).free(was_simple);
-        self.form.set(if simple { Form::Simple } else { Form::General });
-        self.version.set(0);
+        self.set_simple(simple);
+        self.table.version.set(0);
         Ok(())
     }
 
     #[inline]
     pub fn reserve(&self, additional: usize) -> PyResult<()> {
-        if additional <= self.table.room.get() as usize || self.viewed().is_some() {
+        if additional <= self.table.room() || self.viewed().is_some() {
             return Ok(());
         }
         self.rebuild(self.used.get().saturating_add(additional).max(self.used.get() * 2), self.is_simple())
@@ -431,7 +443,7 @@ impl Dict {
     fn remove_at(&self, position: usize) -> (Obj, Obj) {
         self.before_change();
         self.used.set(self.used.get() - 1);
-        self.version.set(0);
+        self.table.version.set(0);
         // SAFETY: callers pass a live entry, whose references pass to the result.
         unsafe {
             let entry = self.table.remove(position, self.is_simple());
@@ -466,9 +478,10 @@ impl Dict {
 
     #[inline]
     fn release_entries(&self) {
-        let (table, simple) = (self.table.replace(Table::empty()), self.form.replace(Form::Simple) == Form::Simple);
+        let (table, simple) = (self.table.replace(Table::empty()), self.is_simple());
+        self.set_simple(true);
         self.used.set(0);
-        self.version.set(0);
+        self.table.version.set(0);
         // SAFETY: the table is detached, so releasing cannot change it; each reference goes once.
         unsafe {
             table.live().for_each(|(_, entry)| [entry.key, entry.value].into_iter().for_each(|word| word.release()))
@@ -596,9 +609,9 @@ impl Dict {
         let (length, dense) = (other.len(), other.used.get() * 3 > other.table.filled.get() as usize * 2);
         if dense && self.storage_size() == 0 && self.viewed().is_none() {
             self.table.replace(other.table.duplicate(other.is_simple())?);
-            self.form.set(other.form.get());
+            self.set_simple(other.is_simple());
             self.used.set(length);
-            self.version.set(0);
+            self.table.version.set(0);
             // SAFETY: the other dict holds these objects alive, and the copy now shares them.
             unsafe { self.table.live().for_each(|(_, entry)| _ = (entry.key.retain(), entry.value.retain())) };
             return Ok(());
@@ -651,7 +664,7 @@ unsafe impl Trace for Dict {
 
     fn break_cycles(&self) {
         // Otherwise its class is garbage too, and clears it.
-        if !self.is_cached_namespace.get() {
+        if !self.has_mark(CACHED_NAMESPACE) {
             Self::clear(self);
         }
     }

@@ -32,9 +32,15 @@ pub struct Table {
     pub mask: Cell<u32>,
     /// Entries in use, deleted ones included.
     pub filled: Cell<u32>,
-    /// How many more entries can be added.
-    pub room: Cell<u32>,
+    /// How many more entries can be added, above the dict's `MARKS`.
+    pub room_and_marks: Cell<u32>,
+    /// The dict's. It lies here, as its marks do, so that a dict is no larger than CPython's, which C classes extend.
+    pub version: Cell<u32>,
 }
+
+/// The bits that the dict keeps for itself. They and the version stay when the storage is replaced.
+pub const MARKS: u32 = 7;
+const ONE_ENTRY: u32 = MARKS + 1;
 
 /// The slots that a hash visits, in order.
 pub struct Probe {
@@ -61,21 +67,22 @@ impl Table {
             index: Cell::new(NO_INDEX.as_ptr().cast_mut()),
             mask: Cell::new(0),
             filled: Cell::new(0),
-            room: Cell::new(0),
+            room_and_marks: Cell::new(0),
+            version: Cell::new(0),
         }
     }
 
     #[inline]
     pub fn with_room(room: usize, simple: bool) -> PyResult<Self> {
-        if room > 1 << 30 {
+        if room > 1 << 28 {
             return Err(memory_error());
         }
         let slots = (room * 3).div_ceil(2).next_power_of_two().max(8);
         let index = alloc::try_block(block_size(slots, simple))?.cast::<u32>();
         // SAFETY: the block starts with this many slots.
         unsafe { if slots == 8 { index.cast::<[u32; 8]>().write([FREE; 8]) } else { index.write_bytes(0xff, slots) } };
-        let (mask, room) = (Cell::new(slots as u32 - 1), Cell::new(capacity(slots) as u32));
-        Ok(Self { index: Cell::new(index), mask, filled: Cell::new(0), room })
+        let (mask, room_and_marks) = (Cell::new(slots as u32 - 1), Cell::new(capacity(slots) as u32 * ONE_ENTRY));
+        Ok(Self { index: Cell::new(index), mask, room_and_marks, ..Self::empty() })
     }
 
     /// A bitwise copy; the caller retains the keys and values.
@@ -87,8 +94,14 @@ impl Table {
             index: Cell::new(index.cast()),
             mask: self.mask.clone(),
             filled: self.filled.clone(),
-            room: self.room.clone(),
+            room_and_marks: self.room_and_marks.clone(),
+            version: Cell::new(0),
         })
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        (self.room_and_marks.get() / ONE_ENTRY) as usize
     }
 
     pub fn size(&self, simple: bool) -> usize {
@@ -106,11 +119,13 @@ impl Table {
 
     #[inline]
     pub fn replace(&self, other: Self) -> Self {
+        let room_and_marks = other.room_and_marks.get() & !MARKS | self.room_and_marks.get() & MARKS;
         Self {
             index: Cell::new(self.index.replace(other.index.get())),
             mask: Cell::new(self.mask.replace(other.mask.get())),
             filled: Cell::new(self.filled.replace(other.filled.get())),
-            room: Cell::new(self.room.replace(other.room.get())),
+            room_and_marks: Cell::new(self.room_and_marks.replace(room_and_marks)),
+            version: Cell::new(0),
         }
     }
 
@@ -227,7 +242,7 @@ impl Table {
             }
         }
         self.filled.set(position + 1);
-        self.room.set(self.room.get() - 1);
+        self.room_and_marks.set(self.room_and_marks.get() - ONE_ENTRY);
     }
 
     /// # Safety
