@@ -2,10 +2,10 @@
 //!
 //! Invariant: nothing here runs, and no hook is installed, until the first extension is loaded.
 //!
-//! Every function trusts its pointers as CPython's documentation says it may, and needs the interpreter lock unless
-//! CPython's does not. That one contract stands in for a comment on each use of a pointer.
+//! The contract of every `unsafe fn` here is CPython's: its pointers are as the documentation of the C API says, and the
+//! caller has the interpreter lock unless CPython's function needs none.
 #![allow(unsafe_op_in_unsafe_fn, non_snake_case, non_upper_case_globals)]
-#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+#![allow(clippy::missing_safety_doc)]
 
 #[macro_use]
 mod boundary;

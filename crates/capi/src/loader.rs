@@ -125,6 +125,7 @@ fn create(spec: &Obj) -> PyResult<Obj> {
     enter()?;
     // A library's constructors may call the API before its initialisation function does.
     activate();
+    // SAFETY: the program answers for the library that it imports.
     let initialize = match unsafe { open(&name, &path) }? {
         Ok(initialize) => initialize,
         Err(complaint) => {
@@ -138,10 +139,12 @@ fn create(spec: &Obj) -> PyResult<Obj> {
     };
     let loading = thread().state::<Loading>();
     let outer = loading.0.replace(Some(name.clone()));
+    // SAFETY: this is a module's initialisation function, and the lock is held.
     let result = unsafe { outcome(initialize()) };
     loading.0.set(outer);
     let result = result.and_then(|result| thread_state::check().map(|()| result))?;
     if result.is_a::<Definition>() {
+        // SAFETY: only a `PyModuleDef` has that class.
         return unsafe { (*result.word().pointer().cast::<ModuleSpec>()).create(spec) };
     }
     let definition = result.cast::<Module>().and_then(|module| definition_of(module));
@@ -154,12 +157,14 @@ fn create(spec: &Obj) -> PyResult<Obj> {
 }
 
 fn definition_of(module: &Module) -> Option<&'static ModuleSpec> {
+    // SAFETY: the field is null, or a definition, which an extension keeps for good.
     unsafe { module.c_definition.get().cast::<ModuleSpec>().as_ref() }
 }
 
 fn execute(module: &Obj) -> PyResult<()> {
     let unfinished = module.cast::<Module>().filter(|module| module.c_state.get().is_null());
     match unfinished.and_then(|module| Some((module, definition_of(module)?))) {
+        // SAFETY: the module was made from this definition.
         Some((module, definition)) => enter().and_then(|()| unsafe { definition.execute(module) }),
         None => Ok(()),
     }

@@ -29,7 +29,7 @@ def measure(turns):
     for turn in range(turns):
         ten_calls(turn)
     gc.collect()
-    counts = [sys.getrefcount(value) for value in (array, text, validator, ValidationError)]
+    counts = [sys.getrefcount(value) for value in (array, text, validator, np.ndarray)]
     return counts, len(gc.get_objects()), int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
 

@@ -108,6 +108,7 @@ unsafe fn leased(
 /// `__buffer__` of a class with this `bf_getbuffer`.
 pub fn view_through(function: Function, exporter: &Obj, flags: c_int) -> PyResult<Ref<MemoryView>> {
     enter()?;
+    // SAFETY: the function is the `bf_getbuffer` of the exporter's class.
     unsafe {
         let get = typed::<unsafe extern "C" fn(P, *mut View, c_int) -> c_int>(function);
         leased(exporter.clone(), flags & SHAPE != 0, |view| status(get(lend(exporter).0, view, flags)).map(drop))

@@ -31,6 +31,7 @@ fn compile(source: Chars, filename: &str, start: c_int) -> PyResult<Ref<Code>> {
         258 => Mode::Eval,
         _ => return Err(bad_call()),
     };
+    // SAFETY: C code passed a string.
     compile_source(Bytes::new(unsafe { c_bytes(source) }).as_obj(), &Str::new(filename), mode)
 }
 

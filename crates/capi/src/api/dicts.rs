@@ -12,6 +12,7 @@ use crate::prelude::*;
 pub fn borrowed_value(dict: &Dict, key: &Obj) -> PyResult<P> {
     dict.own_entries();
     let words = dict.position_of(key)?.and_then(|position| dict.words_at(position));
+    // SAFETY: these are the key and the value of a live entry.
     Ok(words.map_or(null_mut(), |words| unsafe { expose_in_place(words.cast::<Obj>().add(1)) }))
 }
 
@@ -57,10 +58,10 @@ api! {
     fn _PyDict_GetItem_KnownHash(dict: Ref<Dict>, key: Obj, _hash: i64) -> P { borrowed_value(&dict, &key)? }
     fn PyDict_GetItemRef(dict: Ref<Dict>, key: Obj, result: *mut P) -> bool { store_found(result, dict.get(&key))? }
     fn PyDict_GetItemStringRef(dict: Ref<Dict>, key: Name, result: *mut P) -> bool { store_found(result, dict.get(key.0.as_obj()))? }
-    fn PyDict_SetItem(dict: Ref<Dict>, key: Obj, value: Obj) { dict.set(key, value)? }
-    fn PyDict_SetItemString(dict: Ref<Dict>, key: Name, value: Obj) { dict.set(key.0.interned().into(), value)? }
-    fn _PyDict_SetItem_KnownHash(dict: Ref<Dict>, key: Obj, value: Obj, _hash: i64) { dict.set(key, value)? }
-    fn _PyDict_SetItem_KnownHash_LockHeld(dict: Ref<Dict>, key: Obj, value: Obj, _hash: i64) { dict.set(key, value)? }
+    fn PyDict_SetItem(dict: Ref<Dict>, key: Obj, value: Stored) { dict.set(key, value.0)? }
+    fn PyDict_SetItemString(dict: Ref<Dict>, key: Name, value: Stored) { dict.set(key.0.interned().into(), value.0)? }
+    fn _PyDict_SetItem_KnownHash(dict: Ref<Dict>, key: Obj, value: Stored, _hash: i64) { dict.set(key, value.0)? }
+    fn _PyDict_SetItem_KnownHash_LockHeld(dict: Ref<Dict>, key: Obj, value: Stored, _hash: i64) { dict.set(key, value.0)? }
     fn PyDict_DelItem(dict: Ref<Dict>, key: Obj) { delete(&dict, &key)? }
     fn PyDict_DelItemString(dict: Ref<Dict>, key: Name) { delete(&dict, key.0.as_obj())? }
     fn PyDict_Pop(dict: Ref<Dict>, key: Obj, result: *mut P) -> bool { store_found(result, dict.remove(&key))? }

@@ -58,6 +58,7 @@ fn normalized(class: &Obj, value: Option<Obj>) -> Exc {
             error.clone()
         }
         Some(ref value) if let Some(values) = value.cast::<Tuple>() => {
+            // SAFETY: the pointer is lent until the end of the expression.
             class.instantiate_exception(Tuple::from_fn(values.len(), |index| unsafe { own(lend(&values[index]).0) }))
         }
         Some(value) => class.instantiate_exception(Tuple::new([value])),
@@ -66,6 +67,7 @@ fn normalized(class: &Obj, value: Option<Obj>) -> Exc {
 
 /// The innermost exception being handled, whether by Python code or by a Cython generator.
 fn handled() -> Option<Exc> {
+    // SAFETY: each link is the runtime's own, or lies in a Cython generator that is running.
     unsafe {
         let links = std::iter::successors(current().handled.get().as_ref(), |link| link.outer.as_ref());
         links.filter(|link| !link.error.is_null()).find_map(|link| own(link.error).downcast().ok())

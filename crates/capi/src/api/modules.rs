@@ -133,7 +133,7 @@ api! {
     fn PyModule_GetName(module: Obj) -> *const u8 { name_of(&module)?.as_str()?.as_ptr() }
     fn PyModule_SetDocString(module: Obj, doc: &str) { module.set_attr(name!("__doc__"), &doc.into_obj())? }
     fn PyModule_AddFunctions(module: Obj, functions: *const MethodDef) { add_functions(&module, &name_of(&module)?, functions)? }
-    fn PyModule_AddObjectRef(module: Obj, name: Name, value: Obj) { add(&module, name, value)? }
+    fn PyModule_AddObjectRef(module: Obj, name: Name, value: Stored) { add(&module, name, value.0)? }
     fn PyModule_AddIntConstant(module: Obj, name: Name, value: i64) { add(&module, name, value)? }
     fn PyModule_AddStringConstant(module: Obj, name: Name, value: Name) { add(&module, name, value.0)? }
     fn PyUnstable_Module_SetGIL(_module: P, _choice: P) {}
@@ -147,7 +147,7 @@ api! {
     }
 
     fn PyModule_AddObject(module: Obj, name: Name, value: P) {
-        add(&module, name, Obj::from_c(value)?).map(|()| Py_DecRef(value))?
+        add(&module, name, Stored::from_c(value)?.0).map(|()| Py_DecRef(value))?
     }
 
     fn PyModule_AddType(module: Obj, class: *mut CType) {

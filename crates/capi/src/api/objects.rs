@@ -13,7 +13,13 @@ pub fn comparison(op: c_int) -> PyResult<CompareOp> {
     CompareOp::ALL.get(op as usize).copied().ok_or_else(bad_call)
 }
 
-fn assign(object: &Obj, name: &Ref<Str>, value: Option<Obj>) -> PyResult<()> {
+unsafe fn assign(object: P, name: &Ref<Str>, value: Option<Obj>) -> PyResult<()> {
+    let is_class = (*present(object)?.cast::<CObject>()).class.as_ref().is_some_and(|class| class.has(flags::TYPE));
+    // mypyc sets attributes of a class before it has given it its bases, so this must not make it ready.
+    if is_class && !(*object.cast::<CType>()).has(flags::READY) && value.is_some() {
+        return (*object.cast::<CType>()).namespace()?.set(name.to_obj(), value.into_obj());
+    }
+    let object = own(object);
     value.map_or_else(|| object.del_attr(name), |value| object.set_attr(name, &value))
 }
 
@@ -134,8 +140,8 @@ api! {
 
     fn PyObject_GetAttr(object: Obj, name: Obj) -> Obj { object.get_attr(name.attribute_name()?)? }
     fn PyObject_GetAttrString(object: Obj, name: Name) -> Obj { object.get_attr(&name.0)? }
-    fn PyObject_SetAttr(object: Obj, name: Obj, value: Option<Obj>) { assign(&object, name.attribute_name()?, value)? }
-    fn PyObject_SetAttrString(object: Obj, name: Name, value: Option<Obj>) { assign(&object, &name.0.interned(), value)? }
+    fn PyObject_SetAttr(object: P, name: Obj, value: Option<Obj>) { assign(object, name.attribute_name()?, value)? }
+    fn PyObject_SetAttrString(object: P, name: Name, value: Option<Obj>) { assign(object, &name.0.interned(), value)? }
     fn PyObject_DelAttr(object: Obj, name: Obj) { object.del_attr(name.attribute_name()?)? }
     fn PyObject_DelAttrString(object: Obj, name: Name) { object.del_attr(&name.0)? }
     fn PyObject_HasAttrWithError(object: Obj, name: Obj) -> bool { object.has_attr(name.attribute_name()?)? }

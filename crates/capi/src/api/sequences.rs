@@ -17,6 +17,7 @@ fn blank_tuple(length: isize) -> PyResult<Ref<Tuple>> {
     let tuple = Tuple::try_from_fn(count(length)?, |_| none())?;
     tracking::set_exposed(tuple.as_obj(), true);
     if length != 0 && !tracking::is_tracked(tuple.as_obj()) {
+        // SAFETY: the tuple is whole, and is not tracked yet.
         unsafe { tracking::track(tuple.pointer()) };
     }
     Ok(tuple)
@@ -34,6 +35,7 @@ fn clamped(start: isize, stop: isize, length: usize) -> std::ops::Range<usize> {
 
 fn place(sequence: P, length: usize, index: isize, complaint: &str) -> PyResult<*mut Obj> {
     if (index as usize) < length {
+        // SAFETY: the index is within the list or the tuple.
         Ok(unsafe { items_of(sequence).offset(index) })
     } else {
         Err(exc::IndexError.with(complaint))

@@ -52,6 +52,9 @@ pub struct Stolen(pub Option<Obj>);
 /// An object that stays the very one that C code passed, even if it is a boxed number.
 pub struct Held(pub Obj);
 
+/// A value for a dict. C code may go on borrowing it from there, so it keeps its box unless that is immortal.
+pub struct Stored(pub Obj);
+
 /// A C string that may be null.
 pub type Chars = *const c_char;
 
@@ -59,6 +62,7 @@ pub type Chars = *const c_char;
 #[repr(transparent)]
 pub struct Shared<T>(pub T);
 
+// SAFETY: Rust never writes the value, nor follows its pointers.
 unsafe impl<T> Sync for Shared<T> {}
 
 /// A null argument usually comes from a call that failed, whose error then stands.
@@ -151,6 +155,10 @@ from_c! {
     impl for Obj: P = |raw| Ok(own(present(raw)?));
     impl for Option<Obj>: P = |raw| Ok((!raw.is_null()).then(|| own(raw)));
     impl for Held: P = |raw| Ok(Self(Obj::clone(&peek(present(raw)?))));
+    impl for Stored: P = |raw| {
+        let held = Held::from_c(raw)?.0;
+        Ok(Self(if held.reference_count().is_none() { own(raw) } else { held }))
+    };
     impl for Stolen: P = |raw| Ok(Self((!raw.is_null()).then(|| Obj::from_pointer(raw))));
     impl<[T: Payload]> for Ref<T>: P = |raw| {
         Obj::from_c(raw)?.downcast().map_err(|_| if T::FAMILY == flags::STR { bad_argument() } else { bad_call() })
@@ -179,7 +187,7 @@ macro_rules! to_c {
 }
 
 to_c! {
-    impl for Obj: P, null_mut() => |value| match value.small_int() {
+    impl for Obj: P, null_mut() => |value| match value.tagged_int() {
         Some(small) => boxed_int(small).into_word().pointer(),
         None => give(value),
     };

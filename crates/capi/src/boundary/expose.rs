@@ -18,9 +18,11 @@ const NEEDS_WORK: u64 = flags::INT | flags::LIST | flags::TUPLE | flags::DICT | 
 const LEAST_SHARED: i64 = -5;
 
 /// The boxes of the ints that C code may compare by address, as CPython has one of each.
+// SAFETY: only code that holds the lock touches it.
 static SHARED_INTS: Locked<[Cell<P>; 1030]> = unsafe { Locked::new([const { Cell::new(null_mut()) }; _]) };
 
 /// Long ints whose place in a container went to a copy with digits. A running instruction may still be borrowing one.
+// SAFETY: only code that holds the lock touches it.
 static REPLACED: Locked<RefCell<VecDeque<Obj>>> = unsafe { Locked::new(RefCell::new(VecDeque::new())) };
 
 #[inline]
@@ -28,6 +30,7 @@ pub fn boxed_int(value: i64) -> Obj {
     let Some(shared) = SHARED_INTS.get(value.wrapping_sub(LEAST_SHARED) as usize) else {
         return Int::small_with_digits(value);
     };
+    // SAFETY: the cell is null or holds an immortal int, whose references need no counting.
     unsafe {
         if shared.get().is_null() {
             shared.set(Int::small_with_digits(value).into_word().pointer());
@@ -133,6 +136,7 @@ fn prepare(value: &Obj) -> Option<Obj> {
     fn work(value: &Obj) -> Option<Obj> {
         let replacement = boxed(value);
         if replacement.is_none() {
+            // SAFETY: the value is alive, and a number and its box are equal wherever one replaces the other.
             unsafe { expose_contents(value.word()) };
         }
         replacement
@@ -177,6 +181,7 @@ fn unboxed(value: &Obj) -> Option<Obj> {
         Some(_) => Word::from_int(value.int_view()?.to_i64()?),
         None => Word::from_float(value.exact_float()?),
     };
+    // SAFETY: the word is a number, and owns nothing.
     word.map(|word| unsafe { Obj::from_word(word) })
 }
 
@@ -207,21 +212,27 @@ pub unsafe fn take(object: P) -> Obj {
     unboxed(&value).unwrap_or(value)
 }
 
-/// Unboxes the items of a list or a tuple that C code has given up altogether.
+/// Unboxes the items of a list, a tuple or a dict that C code has given up altogether.
 pub unsafe fn reclaim(value: &Obj, depth: u32) {
-    let length = match (value.exact::<List>(), value.exact::<Tuple>()) {
-        _ if depth == 0 || !value.is_unique() => return,
-        (Some(list), _) if list.is_exposed() => {
+    let reclaim_field = |field: *mut Obj| match unboxed(&*field) {
+        Some(word) => *field = word,
+        None => reclaim(&*field, depth - 1),
+    };
+    if depth == 0 || !value.is_unique() {
+        return;
+    }
+    let length = match (value.exact::<List>(), value.exact::<Tuple>(), value.exact::<Dict>()) {
+        (Some(list), ..) if list.is_exposed() => {
             list.set_exposed(false);
             list.len()
         }
-        (_, Some(tuple)) if tracking::set_exposed(value, false) => tuple.len(),
+        (_, Some(tuple), _) if tracking::set_exposed(value, false) => tuple.len(),
+        (.., Some(dict)) => {
+            dict.own_entries();
+            let entries = (0..dict.positions()).filter_map(|at| dict.words_at(at));
+            return entries.for_each(|words| reclaim_field(words.cast::<Obj>().add(1)));
+        }
         _ => return,
     };
-    for item in (0..length).map(|index| items_of(value.word().pointer()).add(index)) {
-        match unboxed(&*item) {
-            Some(word) => *item = word,
-            None => reclaim(&*item, depth - 1),
-        }
-    }
+    (0..length).for_each(|index| reclaim_field(items_of(value.word().pointer()).add(index)));
 }

@@ -122,6 +122,7 @@ const _: () = assert!(size_of::<CHeapType>() == 936 && offset_of!(CHeapType, mod
 
 /// A class as C code sees it.
 pub fn c_type<'a>(class: &Type) -> &'a mut CType {
+    // SAFETY: a class has the layout of a `PyTypeObject`.
     unsafe { &mut *class.as_obj().word().pointer().cast() }
 }
 
@@ -132,6 +133,7 @@ impl CType {
 
     /// The same class, which must be ready.
     pub fn class<'a>(&self) -> &'a Type {
+        // SAFETY: a class that is ready is a `Type` after its header.
         unsafe { &*self.pointer().add(1).cast() }
     }
 
@@ -139,7 +141,16 @@ impl CType {
         self.flags & flag != 0
     }
 
+    /// The class's dictionary, which is made if need be.
+    pub unsafe fn namespace(&mut self) -> PyResult<Ref<Dict>> {
+        if self.dict.is_null() {
+            self.dict = give(Dict::new());
+        }
+        Ref::from_c(self.dict)
+    }
+
     pub fn heap_part<'a>(&mut self) -> Option<&'a mut CHeapType> {
+        // SAFETY: a class on the heap is allocated as a `PyHeapTypeObject`.
         self.has(flags::HEAP_TYPE).then(|| unsafe { &mut *std::ptr::from_mut(self).cast() })
     }
 }

@@ -78,6 +78,7 @@ impl ThreadState {
     #[inline]
     pub fn take_error(&self) -> Option<Exc> {
         let error = self.error.take();
+        // SAFETY: the field owned a reference to an exception.
         (!error.is_null()).then(|| unsafe { Ref::from_pointer(error) })
     }
 
@@ -112,6 +113,7 @@ pub fn current() -> &'static ThreadState {
         CURRENT.set(std::rc::Rc::as_ptr(&thread().state::<ThreadState>()));
         current()
     }
+    // SAFETY: a state clears the pointer when it is dropped.
     unsafe { existing().as_ref() }.unwrap_or_else(first_use)
 }
 
@@ -150,7 +152,7 @@ pub unsafe fn outcome(result: P) -> PyResult<Obj> {
         return Err(failure());
     }
     let value = take(result);
-    if value.class().has(flags::LIST | flags::TUPLE) {
+    if value.class().has(flags::LIST | flags::TUPLE | flags::DICT) {
         reclaim(&value, 8);
     }
     Ok(value)

@@ -54,11 +54,13 @@ impl Described {
     }
 
     fn named<T>(owner: &Type, name: Chars, definition: &'static T) -> Self {
+        // SAFETY: a definition has a static name.
         Self::new(owner, Str::intern(&unsafe { c_text(name) }), definition)
     }
 
     /// `T` must be what this kind of descriptor was made with.
     fn definition<T>(&self) -> &'static T {
+        // SAFETY: the definition is static, and the descriptor's class fixes its type.
         unsafe { &*self.definition.get().cast() }
     }
 
@@ -179,6 +181,7 @@ impl CProperty {
         self.0.check(instance).and_then(|()| enter())?;
         let definition = self.0.definition::<GetSetDef>();
         let set = definition.set.ok_or_else(|| self.refuse("writable"))?;
+        // SAFETY: the instance is of the class that the function was defined for.
         status(unsafe { set(lend(instance).0, lend_optional(value).0, definition.closure) }).map(drop)
     }
 }
@@ -189,6 +192,7 @@ impl CProperty {
         let Some(instance) = instance else { return Ok(this.to_obj()) };
         this.0.check(instance).and_then(|()| enter())?;
         let definition = this.0.definition::<GetSetDef>();
+        // SAFETY: the instance is of the class that the function was defined for.
         unsafe { outcome(definition.get.ok_or_else(|| this.refuse("readable"))?(lend(instance).0, definition.closure)) }
     }
 
@@ -208,15 +212,18 @@ pub struct CMember(Described);
 impl CMember {
     fn __get__(this: &Ref<Self>, instance: Option<&Obj>, _: Option<&Obj>) -> PyResult<Obj> {
         let Some(instance) = instance else { return Ok(this.to_obj()) };
+        // SAFETY: the instance is of the class whose field this is.
         this.0.check(instance).and_then(|()| unsafe { members::read(instance.word().pointer(), this.0.definition()) })
     }
 
     fn __set__(&self, instance: &Obj, value: &Obj) -> PyResult<()> {
         self.0.check(instance)?;
+        // SAFETY: the instance is of the class whose field this is.
         unsafe { members::write(instance.word().pointer(), self.0.definition(), Some(value)) }
     }
 
     fn __delete__(&self, instance: &Obj) -> PyResult<()> {
+        // SAFETY: the instance is of the class whose field this is.
         self.0
             .check(instance)
             .and_then(|()| unsafe { members::write(instance.word().pointer(), self.0.definition(), None) })
@@ -244,6 +251,7 @@ impl<'a> FromArg<'a> for Any<'a> {
 
 impl Any<'_> {
     fn doc(&self) -> PyResult<(Option<String>, Option<String>)> {
+        // SAFETY: a string's bytes end in a zero, and the doc is static or null.
         Ok(unsafe { split_doc(self.0.name.as_str()?.as_ptr().cast(), self.2) })
     }
 }

@@ -19,6 +19,7 @@ pub mod method_flags {
 
 impl MethodDef {
     pub fn name(&self) -> std::borrow::Cow<'_, str> {
+        // SAFETY: a definition has a static name.
         unsafe { c_text(self.name) }
     }
 
@@ -31,6 +32,7 @@ impl MethodDef {
         if self.flags & KEYWORDS == 0 && args.names().is_some() {
             return Err(type_error!("{}() takes no keyword arguments", full_name()));
         }
+        // SAFETY: the flags give the function's signature, and the arguments are exposed.
         unsafe {
             let binary = typed::<unsafe extern "C" fn(P, P) -> P>(function);
             let with_class = typed::<unsafe extern "C" fn(P, P, *const P, usize, P) -> P>(function);
@@ -150,11 +152,13 @@ impl CFunction {
 
     #[py(getter)]
     fn __doc__(&self) -> Option<String> {
+        // SAFETY: a definition's name and doc are static or null.
         unsafe { split_doc(self.definition.name, self.definition.doc) }.1
     }
 
     #[py(getter)]
     fn __text_signature__(&self) -> Option<String> {
+        // SAFETY: a definition's name and doc are static or null.
         unsafe { split_doc(self.definition.name, self.definition.doc) }.0
     }
 

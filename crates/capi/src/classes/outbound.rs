@@ -64,23 +64,28 @@ impl Callee {
     }
 
     fn unary(self, this: &Obj) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe { outcome(typed::<unsafe extern "C" fn(P) -> P>(self.0)(lend(this).0)) }
     }
 
     fn binary(self, left: &Obj, right: &Obj) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe { outcome(typed::<unsafe extern "C" fn(P, P) -> P>(self.0)(lend(left).0, lend(right).0)) }
     }
 
     fn ternary(self, first: &Obj, second: Option<&Obj>, third: Option<&Obj>) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe { outcome(typed::<Ternary>(self.0)(lend(first).0, lend_optional(second).0, lend_optional(third).0)) }
     }
 
     /// For the slots whose second argument is a number or a C string.
     pub fn with_number(self, this: &Obj, number: isize) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe { outcome(typed::<unsafe extern "C" fn(P, isize) -> P>(self.0)(lend(this).0, number)) }
     }
 
     pub fn store_at(self, this: &Obj, number: isize, value: Option<&Obj>) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         let function = unsafe { typed::<unsafe extern "C" fn(P, isize, P) -> c_int>(self.0) };
         status(unsafe { function(lend(this).0, number, lend_optional(value).0) }).map(|_| none())
     }
@@ -90,14 +95,17 @@ impl Callee {
     }
 
     fn truth(self, this: &Obj) -> PyResult<bool> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         Ok(status(unsafe { typed::<unsafe extern "C" fn(P) -> c_int>(self.0)(lend(this).0) })? != 0)
     }
 
     pub fn length(self, this: &Obj) -> PyResult<usize> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         Ok(status(unsafe { typed::<unsafe extern "C" fn(P) -> isize>(self.0)(lend(this).0) })? as usize)
     }
 
     fn hash(self, this: &Obj) -> PyResult<i64> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         match unsafe { typed::<unsafe extern "C" fn(P) -> i64>(self.0)(lend(this).0) } {
             -1 => thread_state::check().map(|()| -2),
             hash => Ok(hash),
@@ -105,10 +113,12 @@ impl Callee {
     }
 
     fn contains(self, this: &Obj, item: &Obj) -> PyResult<bool> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         Ok(status(unsafe { typed::<unsafe extern "C" fn(P, P) -> c_int>(self.0)(lend(this).0, lend(item).0) })? != 0)
     }
 
     fn next(self, this: &Obj) -> PyResult<Option<Obj>> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe {
             let item = typed::<unsafe extern "C" fn(P) -> P>(self.0)(lend(this).0);
             if item.is_null() { thread_state::check().map(|()| None) } else { outcome(item).map(Some) }
@@ -116,22 +126,26 @@ impl Callee {
     }
 
     fn compare(self, this: &Obj, other: &Obj, op: CompareOp) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe {
             outcome(typed::<unsafe extern "C" fn(P, P, c_int) -> P>(self.0)(lend(this).0, lend(other).0, op as c_int))
         }
     }
 
     pub fn call(self, this: &Obj, args: Args<'_>) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         unsafe { outcome(as_tuple(args, |values, keywords| typed::<Ternary>(self.0)(lend(this).0, values, keywords))?) }
     }
 
     fn initialize(self, this: &Obj, args: Args<'_>) -> PyResult<Obj> {
+        // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
         let function = unsafe { typed::<unsafe extern "C" fn(P, P, P) -> c_int>(self.0) };
         status(as_tuple(args, |values, keywords| unsafe { function(lend(this).0, values, keywords) })?).map(|_| none())
     }
 
     fn finalize(self, this: &Obj) -> PyResult<Obj> {
         thread_state::current().sheltered(|| {
+            // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
             unsafe { typed::<unsafe extern "C" fn(P)>(self.0)(lend(this).0) };
             thread_state::check().map(|()| none())
         })
@@ -250,6 +264,7 @@ slot_functions! {
 
 pub fn call<const AT: Place>(this: &Obj, args: Args<'_>) -> PyResult<Obj> {
     let (slot, object) = (slot_of(this.class(), AT)?, this.word().pointer());
+    // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
     unsafe {
         match vectorcall_of(object, defining(this.class())) {
             Some(call) => outcome(as_vector(args, |all, count, names| call(object, all.as_ptr(), count, names))),

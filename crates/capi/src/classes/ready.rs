@@ -31,9 +31,7 @@ pub unsafe fn ready(class: *mut CType) -> PyResult<()> {
     let declared = settle_bases(c)?;
     let base = &*c.base;
     inherit_layout(c, base);
-    if c.dict.is_null() {
-        c.dict = give(Dict::new());
-    }
+    c.namespace()?;
     let payload = PayloadOps { trace: instances::trace, clear: instances::clear, ..base.class().state().payload };
     Type::adopt(c.pointer(), &c_text(c.name), payload, instances::release)?;
     let class = c.class();
@@ -169,6 +167,7 @@ fn inherit_slots(c: &mut CType, declared: &CType) {
         c.flags |= if c.get == 0 && c.has(flags::IMMUTABLE) { base.flags & flags::METHOD_DESCRIPTOR } else { 0 };
         for at in ENTRIES.iter().map(|entry| entry.at).filter(is_single).chain(others) {
             // What a base has merely inherited must not hide what a later base defines.
+            // SAFETY: a base is null or a class, and lives as long as its subclass.
             let defines = unsafe { base.base.as_ref() }.is_none_or(|above| above.slot(at) != base.slot(at));
             if defines && c.slot(at) == 0 && c.place(at).is_some() {
                 c.set_slot(at, base.slot(at));

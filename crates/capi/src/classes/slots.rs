@@ -56,6 +56,7 @@ impl CType {
     pub fn place(&self, at: Place) -> Option<*mut Function> {
         let start = match at as usize >> 16 {
             0 => self.pointer().cast(),
+            // SAFETY: the place's table is a field of the class.
             table => unsafe { self.pointer().byte_add(table).cast::<*mut Function>().read() },
         };
         (!start.is_null()).then(|| start.wrapping_byte_add(at as usize & 0xffff))
@@ -63,11 +64,13 @@ impl CType {
 
     #[inline]
     pub fn slot(&self, at: Place) -> Function {
+        // SAFETY: a place lies in the class or in one of its tables.
         self.place(at).map_or(0, |place| unsafe { place.read() })
     }
 
     /// Fills a slot, and makes its table if need be.
     pub fn set_slot(&mut self, at: Place, function: Function) {
+        // SAFETY: a place lies in the class or in one of its tables, and a new table is never freed.
         unsafe {
             if self.place(at).is_none() && function != 0 {
                 let length = if at >> 16 == number(0) >> 16 { 36 } else { 10 };
@@ -122,6 +125,7 @@ pub struct Entry {
     trampolines: [*const (); 3],
 }
 
+// SAFETY: an entry is constant, and points only at functions.
 unsafe impl Sync for Entry {}
 
 impl Entry {

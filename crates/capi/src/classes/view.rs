@@ -134,6 +134,7 @@ fn fill_python(class: &Type) {
     let (Some(heap), base) = (c.heap_part(), &*c_type(base)) else { return };
     if c.name.is_null() {
         let start = heap.as_async.as_mut_ptr().cast::<u8>();
+        // SAFETY: these are the fields that a class on the heap adds, which nothing has used yet.
         unsafe { start.write_bytes(0, size_of::<CHeapType>() - size_of::<CType>()) };
         heap.link_tables();
         if class.has(flags::FOREIGN) && class.as_obj().class().has(flags::FOREIGN) {

@@ -62,7 +62,7 @@ fn integer_within(value: &Obj, least: i128, most: i128, c_name: &str) -> PyResul
 macro_rules! integer_conversions {
     ($($integer:ty: $c_name:literal),*) => {
         conversions! {$(
-            impl for $integer = |value, _| match value.small_int().and_then(|small| Self::try_from(small).ok()) {
+            impl for $integer = |value, _| match value.tagged_int().and_then(|small| Self::try_from(small).ok()) {
                 Some(integer) => Ok(integer),
                 None => integer_within(value, Self::MIN as i128, Self::MAX as i128, $c_name).map(|integer| integer as Self),
             };

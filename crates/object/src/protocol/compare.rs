@@ -243,7 +243,7 @@ impl Obj {
     /// The hash, if it is at hand without a call.
     #[inline(always)]
     pub fn ready_hash(&self) -> Option<i64> {
-        match (self.small_int(), self.exact::<Str>()) {
+        match (self.tagged_int(), self.exact::<Str>()) {
             (Some(value), _) => Some(hash_i64(value)),
             (_, Some(string)) => string.known_hash(),
             _ if let Some(tuple) = self.exact::<Tuple>() => tuple.known_hash(),
@@ -259,7 +259,7 @@ impl Obj {
     /// `hash(self)`.
     #[inline(always)]
     pub fn hash(&self) -> PyResult<i64> {
-        match (self.small_int(), self.exact::<Str>()) {
+        match (self.tagged_int(), self.exact::<Str>()) {
             (Some(value), _) => Ok(hash_i64(value)),
             (_, Some(string)) => Ok(string.hash()),
             _ => self.hash_by_class(),

@@ -230,7 +230,7 @@ impl Obj {
     /// Through `__index__`; a value that does not fit raises `overflow`.
     #[inline]
     pub fn to_size(&self, overflow: &'static ExceptionClass) -> PyResult<isize> {
-        let value = self.small_int().map_or_else(
+        let value = self.tagged_int().map_or_else(
             || Ok::<_, Exc>(self.to_index()?.int_view().and_then(IntView::to_i64)),
             |value| Ok(Some(value)),
         )?;
@@ -248,7 +248,7 @@ impl Obj {
     /// Through `__float__` or `__index__`.
     #[inline]
     pub fn to_f64(&self) -> PyResult<f64> {
-        match self.small_int() {
+        match self.tagged_int() {
             Some(value) => Ok(value as f64),
             None => self.float_value().map_or_else(|| self.float_by_class(), Ok),
         }

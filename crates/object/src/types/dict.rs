@@ -200,7 +200,7 @@ impl Dict {
         if !self.is_simple() {
             return None;
         }
-        if let Some(value) = key.small_int() {
+        if let Some(value) = key.tagged_int() {
             let mut probe = self.table.probe(hash_i64(value));
             return Some(
                 std::iter::from_fn(|| self.table.next_candidate(&mut probe)).find(|&at| self.key_at(at).is(key)),

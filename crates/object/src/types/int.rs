@@ -189,13 +189,24 @@ impl Obj {
 
     /// The value of an exact int that is held in the word: the test for fast paths.
     #[inline(always)]
-    pub fn small_int(&self) -> Option<i64> {
+    pub fn tagged_int(&self) -> Option<i64> {
         self.word().is_int().then(|| self.word().int())
+    }
+
+    /// The value of an exact int that fits a word, even if C code has had it made into an object.
+    #[inline(always)]
+    pub fn small_int(&self) -> Option<i64> {
+        #[cold]
+        #[inline(never)]
+        fn unboxed(boxed: &Obj) -> Option<i64> {
+            boxed.int_view()?.to_i64().filter(|&value| crate::value::Word::from_int(value).is_some())
+        }
+        self.tagged_int().or_else(|| self.exact::<Int>().filter(|int| int.has_digits()).and_then(|_| unboxed(self)))
     }
 
     #[inline]
     pub fn int_view(&self) -> Option<IntView<'_>> {
-        if let Some(value) = self.small_int() {
+        if let Some(value) = self.tagged_int() {
             return Some(IntView::Small(value));
         }
         // SAFETY: the value lies there for as long as the object lives.

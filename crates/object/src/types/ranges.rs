@@ -46,7 +46,7 @@ impl Slice {
             }
             Ok(value.to_clamped()?.max(-isize::MAX))
         }
-        match value.small_int() {
+        match value.tagged_int() {
             Some(value) => Ok(value as isize),
             None if value.is_none() => Ok(default),
             None => convert(value),

@@ -42,13 +42,13 @@ fn resumable(object: &Obj) -> PyResult<&Resumable> {
 fn convert_positions(code: &Code, offset: u32, stack: &mut [Option<Obj>], convert: impl Fn(usize) -> usize) {
     // The search is slow, and such an entry has an exception or None right above it.
     let may_be_one = |pair: &[Option<Obj>]| match pair {
-        [Some(low), Some(high)] => low.small_int().is_some() && (high.is_none() || high.is_a::<Exception>()),
+        [Some(low), Some(high)] => low.tagged_int().is_some() && (high.is_none() || high.is_a::<Exception>()),
         _ => false,
     };
     if stack.windows(2).any(may_be_one) {
         for position in crate::tracing::saved_positions(code, offset) {
             if let Some(Some(value)) = stack.get_mut(position)
-                && let Some(number) = value.small_int()
+                && let Some(number) = value.tagged_int()
             {
                 *value = convert(number as usize).into_obj();
             }

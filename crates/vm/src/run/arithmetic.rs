@@ -146,7 +146,7 @@ slow! {
     pub fn operate(cx) {
         let (right, left, number) = (cx.take_c(), cx.take_b(), cx.instr().n);
         let (operator, in_place) = (number % OPERATORS, number >= OPERATORS);
-        let as_float = |value: &Obj| value.exact_float().or_else(|| Some(value.small_int()? as f64));
+        let as_float = |value: &Obj| value.exact_float().or_else(|| Some(value.tagged_int()? as f64));
         if let Some((x, y)) = as_float(&left).zip(as_float(&right))
             && left.word().0 & right.word().0 & 1 == 0
             && let Some(result) = on_floats(operator, x, y)
