@@ -5,8 +5,9 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use krait::reserve::{LARGE, retry};
+use krait::reserve::retry;
 use krait_mod_runtime::tracemalloc;
+use krait_object::memory::alloc::LARGE;
 use libmimalloc_sys as mi;
 
 /// Every block is aligned this well, so most requests can skip mimalloc's slower aligned path.

@@ -1,8 +1,56 @@
-//! Memory for C code. All of it is the C library's, since extensions mix the three families of functions.
+//! Memory for C code.
+//!
+//! Invariant: a block is aligned to 16 bytes, and comes from the runtime's own allocator, since compiled code resizes
+//! the storage of lists and arrays by itself. Only the raw functions use the C library's.
+
+use std::alloc::{self, Layout};
+
+use krait_object::memory::alloc::LARGE;
+use libmimalloc_sys as mi;
 
 use crate::prelude::*;
 
 type Block = *mut c_void;
+
+/// The allocator aligns a block whose size is a multiple of 16. Rounding must not make a small block a large one.
+fn layout_for(size: usize) -> Option<Layout> {
+    let rounded = if size < LARGE { size.max(1).next_multiple_of(16).min(LARGE - 1) } else { size };
+    Layout::from_size_align(rounded, 8).ok()
+}
+
+/// A layout that the allocator accepts for a block, unless it is a raw one, which some extensions pass by mistake.
+unsafe fn layout_of(block: Block) -> Option<Layout> {
+    let size = match mi::mi_is_in_heap_region(block) {
+        true => mi::mi_usable_size(block).min(LARGE - 1),
+        false => Some(libc::malloc_usable_size(block)).filter(|&size| size >= LARGE)?,
+    };
+    Layout::from_size_align(size, 8).ok()
+}
+
+/// An empty list has a dangling pointer where CPython has null.
+fn is_nothing(block: Block) -> bool {
+    block.addr() <= align_of::<Obj>()
+}
+
+unsafe fn allocate(size: usize, obtain: unsafe fn(Layout) -> *mut u8) -> Block {
+    layout_for(size).map_or(null_mut(), |layout| obtain(layout).cast())
+}
+
+unsafe fn reallocate(block: Block, size: usize) -> Block {
+    if is_nothing(block) {
+        return allocate(size, alloc::alloc);
+    }
+    match (layout_of(block), layout_for(size)) {
+        (Some(old), Some(new)) => alloc::realloc(block.cast(), old, new.size()).cast(),
+        _ => libc::realloc(block, size.max(1)),
+    }
+}
+
+unsafe fn free(block: Block) {
+    if !is_nothing(block) {
+        layout_of(block).map_or_else(|| libc::free(block), |layout| alloc::dealloc(block.cast(), layout));
+    }
+}
 
 /// A copy that ends in a zero, for `PyMem_Free`.
 pub unsafe fn copy_to_c<T: Copy>(items: &[T]) -> PyResult<*mut T> {
@@ -16,23 +64,26 @@ pub unsafe fn copy_to_c<T: Copy>(items: &[T]) -> PyResult<*mut T> {
 
 macro_rules! allocators {
     ($($malloc:ident $calloc:ident $realloc:ident $free:ident),*) => { api! {$(
-        fn $malloc(size: usize) -> Block { libc::malloc(size.max(1)) }
-        fn $calloc(count: usize, size: usize) -> Block { libc::calloc(count.max(1), size.max(1)) }
-        fn $realloc(block: Block, size: usize) -> Block { libc::realloc(block, size.max(1)) }
-        fn $free(block: Block) { libc::free(block) }
+        fn $malloc(size: usize) -> Block { allocate(size, alloc::alloc) }
+        fn $calloc(count: usize, size: usize) -> Block { allocate(count.saturating_mul(size), alloc::alloc_zeroed) }
+        fn $realloc(block: Block, size: usize) -> Block { reallocate(block, size) }
+        fn $free(block: Block) { free(block) }
     )*}};
 }
 
 allocators! {
-    PyMem_RawMalloc PyMem_RawCalloc PyMem_RawRealloc PyMem_RawFree,
     PyMem_Malloc PyMem_Calloc PyMem_Realloc PyMem_Free,
     PyObject_Malloc PyObject_Calloc PyObject_Realloc PyObject_Free
 }
 
-/// What the two functions for `tracemalloc` return: it does not trace the memory of extensions.
+/// What the two functions for `tracemalloc` return: it does not trace raw memory.
 const NOT_TRACING: c_int = -2;
 
 api! {
+    fn PyMem_RawMalloc(size: usize) -> Block { libc::malloc(size.max(1)) }
+    fn PyMem_RawCalloc(count: usize, size: usize) -> Block { libc::calloc(count.max(1), size.max(1)) }
+    fn PyMem_RawRealloc(block: Block, size: usize) -> Block { libc::realloc(block, size.max(1)) }
+    fn PyMem_RawFree(block: Block) { libc::free(block) }
     fn PyTraceMalloc_Track(_domain: u32, _block: usize, _size: usize) -> c_int { NOT_TRACING }
     fn PyTraceMalloc_Untrack(_domain: u32, _block: usize) -> c_int { NOT_TRACING }
 }

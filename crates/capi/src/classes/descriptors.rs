@@ -12,7 +12,7 @@ use krait_object::types::descriptors::{
 use super::functions::{CFunction, method_flags, split_doc};
 use super::members;
 use super::outbound::Callee;
-use super::slots::{Entry, GET_BUFFER};
+use super::slots::{Entry, GET_BUFFER, Place};
 use crate::boundary::expose::lend_optional;
 use crate::prelude::*;
 
@@ -132,6 +132,13 @@ impl CClassMethod {
 
 #[py_class("wrapper_descriptor", symbol = "PyWrapperDescr_Type", passes_for = SlotWrapper, flags = flags::METHOD_DESCRIPTOR)]
 pub struct CSlotWrapper(Described);
+
+impl CSlotWrapper {
+    /// The wrapped function, if it can fill this slot of this class.
+    pub fn function_for(&self, class: &Type, at: Place) -> Option<Function> {
+        (self.0.slot?.0.at == at && class.is_subclass(&self.0.owner)).then_some(self.0.function)
+    }
+}
 
 #[py_methods]
 impl CSlotWrapper {

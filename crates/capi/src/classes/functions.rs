@@ -201,6 +201,12 @@ unsafe extern "C" fn construct(owner: *mut CType, values: P, keywords: P) -> P {
     returned(|| crate::api::calls::unpack(Option::from_c(values)?.as_ref(), Option::from_c(keywords)?.as_ref(), work))
 }
 
+pub fn is_constructor(attribute: &Obj) -> bool {
+    attribute
+        .exact::<CFunction>()
+        .is_some_and(|function| function.definition.function == construct as *const () as Function)
+}
+
 /// What a C class has as `__new__`.
 pub fn constructor(class: &Type) -> Ref<CFunction> {
     let definition = Box::leak(Box::new(MethodDef {

@@ -10,7 +10,7 @@ use krait_object::memory::trace::Visitor;
 use krait_object::memory::{alloc, release, tracking, weak};
 use krait_object::types::{ByteArray, FrozenSet, Set, SetTable};
 
-use crate::api::memory::PyObject_Free;
+use crate::api::memory::{PyObject_Calloc, PyObject_Free};
 use crate::prelude::*;
 
 /// How deep C destructors may nest.
@@ -44,13 +44,10 @@ unsafe fn allocate(class: &mut CType, tail: usize) -> PyResult<P> {
         return Ok(object);
     }
     let prefix = prefix_size(class.flags);
-    let size = tail.saturating_add(prefix + class.basic_size as usize);
-    // `calloc` goes round the C library's cache of small blocks, and the optimiser would make one of these two calls.
-    let block = std::hint::black_box(libc::malloc(size));
+    let block = PyObject_Calloc(1, tail.saturating_add(prefix + class.basic_size as usize));
     if block.is_null() {
         return Err(memory_error());
     }
-    block.write_bytes(0, size);
     let object = start(block.byte_add(prefix).cast(), class);
     if class.has(flags::COLLECTABLE) {
         tracking::start_untracked(object);

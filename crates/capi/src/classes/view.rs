@@ -5,6 +5,7 @@
 use std::ffi::CString;
 
 use super::descriptors::{self, CMethod, CSlotWrapper};
+use super::functions::is_constructor;
 use super::inbound::Dispatch;
 use super::instances::{self, PyObject_GC_Del, PyType_GenericAlloc};
 use super::members::REQUIRED_OBJECT;
@@ -76,7 +77,10 @@ fn fill_builtin(class: &Type) {
 
 /// The C slot behind a special method: that of the class it comes from, or `None` if it is written in Python.
 fn inherited_slot(class: &Type, owner: &Type, attribute: &Obj, at: Place) -> Option<Function> {
-    let is_wrapper = attribute.is_a::<CSlotWrapper>() || attribute.is_a::<CMethod>();
+    if let Some(function) = attribute.exact::<CSlotWrapper>().and_then(|wrapper| wrapper.function_for(class, at)) {
+        return Some(function);
+    }
+    let is_wrapper = attribute.is_a::<CSlotWrapper>() || attribute.is_a::<CMethod>() || is_constructor(attribute);
     (owner.is_builtin() || (owner.is_from_c() && (is_wrapper || !owner.is(class)))).then(|| c_type(owner).slot(at))
 }
 
@@ -199,12 +203,16 @@ pub fn class_changed(class: &Type, name: Option<&Ref<Str>>) {
     if name.eq_str("__name__") || name.eq_str("__qualname__") {
         return refresh_names(class);
     }
-    for entry in ENTRIES.iter().filter(|entry| entry.concerns(name)) {
-        c_type(class).set_slot(entry.at, derived_slot(class, entry));
-        // A runtime slot that went on calling this C slot might now call itself.
-        if class.has(flags::FOREIGN) && !matches!(entry.kind, Kind::Concat | Kind::Repeat) {
-            entry.slots.iter().for_each(|&(slot, _)| class.refresh_slot(slot));
-        }
+    let concerned = || ENTRIES.iter().filter(|entry| entry.concerns(name));
+    concerned().for_each(|entry| c_type(class).set_slot(entry.at, derived_slot(class, entry)));
+    // A runtime slot that went on calling one of these C slots might now call itself.
+    let called = || concerned().filter(|entry| !matches!(entry.kind, Kind::Concat | Kind::Repeat));
+    let slots = called().flat_map(|entry| entry.slots).map(|&(slot, _)| slot);
+    if class.is_from_c() {
+        slots.for_each(|slot| class.slots().set(slot, None));
+        called().for_each(|entry| adopt_slot(class, entry));
+    } else if class.has(flags::FOREIGN) {
+        slots.for_each(|slot| class.refresh_slot(slot));
     }
 }
 

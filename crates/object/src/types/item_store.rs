@@ -1,7 +1,8 @@
 //! The store of an `array.array`, with the fields of CPython's, which Cython code reads and resizes by itself.
 //!
-//! Invariant: the block is null or the C library's, and holds a whole number of items.
+//! Invariant: the block is null, or the global allocator's with room for `room` items.
 
+use std::alloc::{self, Layout};
 use std::cell::Cell;
 
 use super::store::{Parts, Store, roomy};
@@ -44,21 +45,28 @@ impl<T: Item> ItemStore<T> {
 
 impl<T: Item> Drop for ItemParts<T> {
     fn drop(&mut self) {
-        // SAFETY: the invariant.
-        unsafe { libc::free(self.block.get().cast()) };
+        if let Some(layout) = self.layout(self.room.get()).filter(|_| !self.block.get().is_null()) {
+            // SAFETY: the invariant.
+            unsafe { alloc::dealloc(self.block.get(), layout) };
+        }
     }
 }
 
 impl<T: Item> ItemParts<T> {
+    fn layout(&self, room: usize) -> Option<Layout> {
+        Layout::from_size_align(room.checked_mul(self.item.size())?.max(1), 8).ok()
+    }
+
     #[inline(never)]
     fn reallocate(&self, count: usize) -> PyResult<()> {
-        let room = roomy(self.count.get(), count).max(4);
+        let (block, room) = (self.block.get(), roomy(self.count.get(), count).max(4));
+        let (old, new) = self.layout(self.room.get()).zip(self.layout(room)).ok_or_else(memory_error)?;
         // SAFETY: the invariant. After a failure the old block stays.
-        let block = unsafe { libc::realloc(self.block.get().cast(), room.saturating_mul(self.item.size())) };
+        let block = unsafe { if block.is_null() { alloc::alloc(new) } else { alloc::realloc(block, old, new.size()) } };
         if block.is_null() {
             return Err(memory_error());
         }
-        self.block.set(block.cast());
+        self.block.set(block);
         self.room.set(room);
         Ok(())
     }
