@@ -1,6 +1,7 @@
 //! The methods of `type`.
 
 use krait_builtins_containers::MappingProxy;
+use krait_object::class::foreign::split_doc;
 use krait_object::class::{Slot, flags};
 use krait_object::prelude::*;
 use krait_object::types::descriptors::wrap_implicit;
@@ -279,6 +280,9 @@ impl TypeMethods {
     fn __doc__(class: &Type) -> PyResult<Obj> {
         match class.builtin_doc() {
             Some(doc) => Ok(Some(doc).filter(|doc| !doc.is_empty()).into_obj()),
+            None if let Some(doc) = class.c_doc().filter(|_| !class.has(flags::HEAP_TYPE)) => {
+                Ok(split_doc(&class.name(), &doc).1.into_obj())
+            }
             None => class.dict().get_name(name!("__doc__")).unwrap_or_default().bind(None, class),
         }
     }
@@ -387,9 +391,8 @@ impl TypeMethods {
         if class.builtin_doc().is_some() {
             return class.builtin_signature().or(class.is_exactly::<Object>().then_some("()")).map(String::from);
         }
-        // A doc that opens with the class's name, its parameters and a line of two dashes declares them.
-        let doc = class.dict().get_name(name!("__doc__"))?.cast::<Str>()?.to_string();
-        let (parameters, _) = doc.strip_prefix(&class.name())?.split_once("\n--\n\n")?;
-        (parameters.starts_with('(') && parameters.ends_with(')')).then(|| parameters.to_owned())
+        let doc =
+            class.c_doc().or_else(|| Some(class.dict().get_name(name!("__doc__"))?.cast::<Str>()?.to_string()))?;
+        split_doc(&class.name(), &doc).0
     }
 }

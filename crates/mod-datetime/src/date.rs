@@ -136,7 +136,7 @@ impl Date {
     }
 
     fn __replace__(this: &Obj, args: Args<'_>) -> PyResult<Obj> {
-        this.get_attr(name!("replace"))?.call_args(args)
+        crate::replace_fields(this, args)
     }
 
     fn __add__(this: &Ref<Self>, other: &Obj) -> PyResult<Obj> {
@@ -152,6 +152,10 @@ impl Date {
             Some((left, right)) => Ok(Delta::of((left.ordinal() - right.ordinal()) * DAY).into()),
             None => Self::shifted(this, other, -1),
         }
+    }
+
+    fn __rsub__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        other.cast::<Self>().map_or(Ok(not_implemented()), |other| Self::__sub__(other, this))
     }
 
     fn __richcmp__(this: &Obj, other: &Obj, op: CompareOp) -> Obj {

@@ -252,6 +252,10 @@ impl DateTime {
         Self::__add__(this, other)
     }
 
+    fn __rsub__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        other.cast::<Self>().map_or(Ok(not_implemented()), |other| Self::__sub__(other, this))
+    }
+
     fn __sub__(this: &Ref<Self>, other: &Obj) -> PyResult<Obj> {
         match (other.cast::<Self>(), other.cast::<Delta>()) {
             (Some(other), _) => match Self::distance(this, other)? {

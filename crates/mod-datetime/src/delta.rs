@@ -200,6 +200,22 @@ impl Delta {
         with_delta(other, |_| Ok((self.__floordiv__(other)?, self.__mod__(other)?).into_obj()))
     }
 
+    fn __rtruediv__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        with_delta(other, |other| other.__truediv__(this))
+    }
+
+    fn __rfloordiv__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        with_delta(other, |other| other.__floordiv__(this))
+    }
+
+    fn __rmod__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        with_delta(other, |other| other.__mod__(this))
+    }
+
+    fn __rdivmod__(this: &Obj, other: &Obj) -> PyResult<Obj> {
+        with_delta(other, |other| other.__divmod__(this))
+    }
+
     fn __bool__(&self) -> bool {
         self.total() != 0
     }

@@ -92,3 +92,9 @@ fn repr_of_time(clock: calendar::Clock, zone: Option<&Obj>, fold_first: bool) ->
     let keywords = if fold_first { [fold, zone] } else { [zone, fold] };
     Ok(fields[..count].iter().map(i32::to_string).chain(keywords.into_iter().flatten()).collect::<Vec<_>>().join(", "))
 }
+
+/// `__replace__`: the builtin class's own `replace`, whatever a subclass has put in its place.
+fn replace_fields(this: &Obj, args: Args<'_>) -> PyResult<Obj> {
+    let replace = this.class().layout_owner().as_obj().get_attr(name!("replace"))?;
+    krait_object::protocol::call::call_with_first(&replace, this, args)
+}

@@ -101,7 +101,7 @@ impl Time {
     }
 
     fn __replace__(this: &Obj, args: Args<'_>) -> PyResult<Obj> {
-        this.get_attr(name!("replace"))?.call_args(args)
+        crate::replace_fields(this, args)
     }
 
     fn __richcmp__(&self, other: &Obj, op: CompareOp) -> PyResult<Obj> {

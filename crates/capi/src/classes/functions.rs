@@ -58,11 +58,7 @@ impl MethodDef {
 
 /// The signature that a doc may open with, and the rest of it.
 pub unsafe fn split_doc(name: Chars, doc: Chars) -> (Option<String>, Option<String>) {
-    let (name, doc) = (c_text(name), c_text(doc));
-    let declared = doc.strip_prefix(name.rsplit('.').next().unwrap_or_default()).filter(|rest| rest.starts_with('('));
-    let parts = declared.and_then(|rest| rest.split_once(")\n--\n\n")).filter(|(first, _)| !first.contains("\n\n"));
-    let rest = parts.map_or(&*doc, |(_, rest)| rest);
-    (parts.map(|(first, _)| format!("{first})")), (!rest.is_empty()).then(|| rest.to_owned()))
+    krait_object::class::foreign::split_doc(&c_text(name), &c_text(doc))
 }
 
 #[py_class("builtin_function_or_method", symbol = "PyCFunction_Type", weakref, passes_for = NativeFunction)]

@@ -43,6 +43,8 @@ unsafe fn allocate(class: &mut CType, tail: usize) -> PyResult<P> {
         untrack(object);
         return Ok(object);
     }
+    // Cython gives a class its list of weak references only after making it ready.
+    class.flags |= if class.weak_list_offset > 0 { flags::WEAKREFABLE } else { 0 };
     let prefix = prefix_size(class.flags);
     let block = PyObject_Calloc(1, tail.saturating_add(prefix + class.basic_size as usize));
     if block.is_null() {

@@ -89,6 +89,13 @@ impl Type {
         self.state().c_name.is_some()
     }
 
+    /// The `tp_doc` of a class that was defined in C, which an extension may set at any time.
+    pub fn c_doc(&self) -> Option<String> {
+        // SAFETY: the field is null, or a string that lasts as long as the class.
+        let doc = || unsafe { std::ffi::CStr::from_ptr(self.c_doc.get()) }.to_string_lossy().into_owned();
+        (self.is_from_c() && !self.c_doc.get().is_null()).then(doc)
+    }
+
     /// The names in `__slots__`, in the order of their fields, which are the last of an instance.
     pub fn member_names(&self) -> &[String] {
         &self.state().member_names
@@ -144,4 +151,12 @@ impl Obj {
             std::mem::forget(field.replace(Some(none())));
         }
     }
+}
+
+/// The signature that a doc may open with, after the name and before a line of two dashes, and the rest of the doc.
+pub fn split_doc(name: &str, doc: &str) -> (Option<String>, Option<String>) {
+    let declared = doc.strip_prefix(name.rsplit('.').next().unwrap_or_default()).filter(|rest| rest.starts_with('('));
+    let parts = declared.and_then(|rest| rest.split_once(")\n--\n\n")).filter(|(first, _)| !first.contains("\n\n"));
+    let rest = parts.map_or(doc, |(_, rest)| rest);
+    (parts.map(|(first, _)| format!("{first})")), (!rest.is_empty()).then(|| rest.to_owned()))
 }
