@@ -1,4 +1,4 @@
-"""Installs CPython's wheels in a new venv, and runs each script in jobs/ there: `krait tests/extensions/run.py [JOB...]`."""
+"""Installs CPython's wheels in a new venv, and runs the scripts in jobs/ there, or those that are named."""
 
 import subprocess
 import sys

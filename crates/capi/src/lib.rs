@@ -15,7 +15,7 @@ mod formats;
 mod loader;
 
 pub use api::interrupts::answer_requests;
-pub use loader::GATEWAY;
+pub use loader::{GATEWAY, is_in_use};
 
 /// What nearly every file of this crate needs.
 mod prelude {

@@ -1,6 +1,7 @@
 //! Loads an extension module, and on the first occasion readies the runtime for C code.
 
 use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use krait_object::class::StaticType;
 use krait_object::class::foreign::{self, Gateway, Hooks};
@@ -43,10 +44,19 @@ macro_rules! prepare_exported {
     };
 }
 
+static IS_IN_USE: AtomicBool = AtomicBool::new(false);
+
+/// Whether any C code may have used the API. This needs no lock.
+#[inline(always)]
+pub fn is_in_use() -> bool {
+    IS_IN_USE.load(Ordering::Relaxed)
+}
+
 fn activate() {
     if !foreign::install(&HOOKS) {
         return;
     }
+    IS_IN_USE.store(true, Ordering::SeqCst);
     descriptors::install();
     Object::class().with_descendants().iter().for_each(|class| view::class_changed(class, None));
     prepare_exported! {

@@ -1,19 +1,24 @@
 //! The global allocator: mimalloc for small blocks, and the system's for large ones.
 //!
 //! The system's joins freed neighbours, gives memory back, and grows a huge block without copying it.
-//! Invariant: a block's size says whose it is.
+//! Invariant: a block's size says whose it is, until C code has run: that may shorten an object in place.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use krait::reserve::retry;
+use krait::reserve::{LARGE, retry};
 use krait_mod_runtime::tracemalloc;
-use krait_object::memory::alloc::LARGE;
 use libmimalloc_sys as mi;
 
 /// Every block is aligned this well, so most requests can skip mimalloc's slower aligned path.
 const NATURAL_ALIGNMENT: usize = 8;
 
 pub struct Allocator;
+
+#[inline(always)]
+fn is_from_system(block: *mut u8, layout: Layout) -> bool {
+    // SAFETY: mimalloc can be asked about any address.
+    if krait_capi::is_in_use() { unsafe { !mi::mi_is_in_heap_region(block.cast()) } } else { layout.size() >= LARGE }
+}
 
 /// Repeats an allocation that fails with the reserve's help, and tells `tracemalloc`.
 #[inline(always)]
@@ -66,11 +71,13 @@ unsafe impl GlobalAlloc for Allocator {
                 tracemalloc::freed(block);
             }
             // SAFETY: by the invariant.
-            unsafe { if layout.size() >= LARGE { System.dealloc(block, layout) } else { mi::mi_free(block.cast()) } }
+            unsafe {
+                if is_from_system(block, layout) { System.dealloc(block, layout) } else { mi::mi_free(block.cast()) }
+            }
         }
         // SAFETY: the caller passes one of our blocks, with its layout.
         unsafe {
-            if layout.size() >= LARGE || tracemalloc::is_tracing() {
+            if layout.size() >= LARGE || tracemalloc::is_tracing() || krait_capi::is_in_use() {
                 free_unusual(block, layout)
             } else {
                 mi::mi_free(block.cast())
@@ -82,7 +89,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller passes one of our blocks, with its layout; a failure leaves it as it was.
         unsafe {
-            match (layout.size() >= LARGE, size >= LARGE, tracemalloc::is_tracing()) {
+            match (is_from_system(block, layout), size >= LARGE, tracemalloc::is_tracing()) {
                 (true, true, false) => obtain(size, move || System.realloc(block, layout, size)),
                 (false, false, false) => {
                     obtain(size, move || mi::mi_realloc_aligned(block.cast(), size, layout.align()).cast())

@@ -9,10 +9,12 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use krait_object::memory::alloc::LARGE;
 use krait_object::prelude::*;
 use krait_object::state::poll::{self, Request};
 use libmimalloc_sys as mi;
+
+/// Blocks of this size and more come from the system's allocator.
+pub const LARGE: usize = 10 << 10;
 
 /// Nearly one of mimalloc's 32 MiB chunks, which serves blocks of other sizes only once it is wholly free.
 const PART_SIZE: usize = (32 << 20) - (128 << 10);

@@ -35,7 +35,7 @@ api.PyCapsule_GetName.restype = ctypes.c_char_p
 print(api.PyCapsule_GetName(ctypes.py_object(datetime.datetime_CAPI)))
 
 called = threading.Event()
-callback = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(lambda number: print("pending", number) or called.set() or 0)
+callback = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(lambda value: print("pending", value) or called.set() or 0)
 api.Py_AddPendingCall(callback, ctypes.c_void_p(7))
 while not called.is_set():
     pass

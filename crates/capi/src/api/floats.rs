@@ -67,7 +67,7 @@ packed!(2 PyFloat_Pack2 PyFloat_Unpack2, 4 PyFloat_Pack4 PyFloat_Unpack4, 8 PyFl
 
 api! {
     fn PyFloat_FromDouble(value: f64) -> P { Float::boxed(value).into_word().pointer() }
-    fn PyFloat_AsDouble(value: Obj) -> f64 { value.to_f64()? }
+    fn PyFloat_AsDouble(value: P) -> f64 { peek(present(value)?).to_f64()? }
     fn PyFloat_GetMax() -> f64 { f64::MAX }
     fn PyFloat_GetMin() -> f64 { f64::MIN_POSITIVE }
     fn PyFloat_GetInfo() -> Obj { interpreter().import_from("sys", name!("float_info"))? }

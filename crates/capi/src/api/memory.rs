@@ -2,29 +2,19 @@
 //!
 //! Invariant: a block is aligned to 16 bytes, and comes from the runtime's own allocator, since compiled code resizes
 //! the storage of lists and arrays by itself. Only the raw functions use the C library's.
+//! Once the API is in use, that allocator knows a block by its address, and needs no size to free it.
 
 use std::alloc::{self, Layout};
 
-use krait_object::memory::alloc::LARGE;
 use libmimalloc_sys as mi;
 
 use crate::prelude::*;
 
 type Block = *mut c_void;
 
-/// The allocator aligns a block whose size is a multiple of 16. Rounding must not make a small block a large one.
+/// The allocator aligns a block whose size is a multiple of 16.
 fn layout_for(size: usize) -> Option<Layout> {
-    let rounded = if size < LARGE { size.max(1).next_multiple_of(16).min(LARGE - 1) } else { size };
-    Layout::from_size_align(rounded, 8).ok()
-}
-
-/// A layout that the allocator accepts for a block, unless it is a raw one, which some extensions pass by mistake.
-unsafe fn layout_of(block: Block) -> Option<Layout> {
-    let size = match mi::mi_is_in_heap_region(block) {
-        true => mi::mi_usable_size(block).min(LARGE - 1),
-        false => Some(libc::malloc_usable_size(block)).filter(|&size| size >= LARGE)?,
-    };
-    Layout::from_size_align(size, 8).ok()
+    Layout::from_size_align(size.max(1).checked_next_multiple_of(16)?, 8).ok()
 }
 
 /// An empty list has a dangling pointer where CPython has null.
@@ -40,15 +30,15 @@ unsafe fn reallocate(block: Block, size: usize) -> Block {
     if is_nothing(block) {
         return allocate(size, alloc::alloc);
     }
-    match (layout_of(block), layout_for(size)) {
-        (Some(old), Some(new)) => alloc::realloc(block.cast(), old, new.size()).cast(),
-        _ => libc::realloc(block, size.max(1)),
-    }
+    let usable =
+        if mi::mi_is_in_heap_region(block) { mi::mi_usable_size(block) } else { libc::malloc_usable_size(block) };
+    let old = Layout::from_size_align_unchecked(usable, 8);
+    layout_for(size).map_or(null_mut(), |new| alloc::realloc(block.cast(), old, new.size()).cast())
 }
 
 unsafe fn free(block: Block) {
     if !is_nothing(block) {
-        layout_of(block).map_or_else(|| libc::free(block), |layout| alloc::dealloc(block.cast(), layout));
+        alloc::dealloc(block.cast(), Layout::new::<usize>());
     }
 }
 

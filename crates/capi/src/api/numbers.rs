@@ -5,6 +5,15 @@ use krait_object::types::{Complex, Slice};
 use super::objects::call_builtin;
 use crate::prelude::*;
 
+/// The very same object if it is of the class already, which saves boxing it again.
+#[inline]
+unsafe fn converted(value: P, class: &Type) -> PyResult<P> {
+    if peek(present(value)?).class().is(class) {
+        return Ok(super::objects::Py_NewRef(value));
+    }
+    class.as_obj().call1(&own(value)).map(give)
+}
+
 macro_rules! operators {
     ($($op:ident $plain:ident $in_place:ident),*) => { api! {$(
         fn $plain(left: Obj, right: Obj) -> Obj { left.binary(BinaryOp::$op, &right)? }
@@ -35,8 +44,8 @@ api! {
     fn PyNumber_Absolute(value: Obj) -> Obj { value.absolute()? }
     fn PyNumber_Invert(value: Obj) -> Obj { value.invert()? }
     fn PyIndex_Check(value: Obj) -> bool { value.has_index() }
-    fn PyNumber_Long(value: Obj) -> Obj { Int::class().as_obj().call1(&value)? }
-    fn PyNumber_Float(value: Obj) -> Obj { Float::class().as_obj().call1(&value)? }
+    fn PyNumber_Long(value: P) -> P { converted(value, Int::class())? }
+    fn PyNumber_Float(value: P) -> P { converted(value, Float::class())? }
 
     fn PyNumber_Index(value: Held) -> Obj {
         if value.0.exact::<Int>().is_some() { value.0 } else { value.0.to_index()? }

@@ -155,7 +155,7 @@ api! {
             return Ok(u64::MAX);
         }
         libc::pthread_detach(started);
-        started as u64
+        started
     }
 
     fn PyThread_tss_alloc() -> *mut Key { Box::into_raw(Box::default()) }

@@ -137,6 +137,7 @@ impl CType {
         unsafe { &*self.pointer().add(1).cast() }
     }
 
+    #[inline(always)]
     pub fn has(&self, flag: u64) -> bool {
         self.flags & flag != 0
     }

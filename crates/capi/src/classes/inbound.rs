@@ -85,7 +85,7 @@ fn either(dispatch: Dispatch, operands: [&Obj; 2], attempt: impl Fn(&Slots, bool
     let [left, right] = operands.map(Obj::class);
     // An operand whose slot is a C function of its own gets its turn from the caller.
     let turns = [(left, false), (right, true)].into_iter().filter(|&(class, is_right)| {
-        !(is_right && left.is(right)) && !(dispatch == Dispatch::Own && class.is_from_c())
+        !((is_right && left.is(right)) || (dispatch == Dispatch::Own && class.is_from_c()))
     });
     let mut results = turns.filter_map(|(class, is_right)| attempt(dispatch.slots(class), is_right));
     returned(|| {

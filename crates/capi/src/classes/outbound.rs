@@ -86,8 +86,10 @@ impl Callee {
 
     pub fn store_at(self, this: &Obj, number: isize, value: Option<&Obj>) -> PyResult<Obj> {
         // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
-        let function = unsafe { typed::<unsafe extern "C" fn(P, isize, P) -> c_int>(self.0) };
-        status(unsafe { function(lend(this).0, number, lend_optional(value).0) }).map(|_| none())
+        unsafe {
+            let function = typed::<unsafe extern "C" fn(P, isize, P) -> c_int>(self.0);
+            status(function(lend(this).0, number, lend_optional(value).0)).map(|_| none())
+        }
     }
 
     fn store(self, this: &Obj, key: &Obj, value: Option<&Obj>) -> PyResult<Obj> {
@@ -139,8 +141,10 @@ impl Callee {
 
     fn initialize(self, this: &Obj, args: Args<'_>) -> PyResult<Obj> {
         // SAFETY: the slot's place gives the function this signature, and the arguments are exposed.
-        let function = unsafe { typed::<unsafe extern "C" fn(P, P, P) -> c_int>(self.0) };
-        status(as_tuple(args, |values, keywords| unsafe { function(lend(this).0, values, keywords) })?).map(|_| none())
+        unsafe {
+            let function = typed::<unsafe extern "C" fn(P, P, P) -> c_int>(self.0);
+            status(as_tuple(args, |values, keywords| function(lend(this).0, values, keywords))?).map(|_| none())
+        }
     }
 
     fn finalize(self, this: &Obj) -> PyResult<Obj> {

@@ -95,7 +95,10 @@ impl<'a> Units<'a> {
         let length = if suffix == Some(b'#') { self.rest.pointer::<isize>() } else { null_mut() };
         let Some(object) = object else { return Ok(()) };
         let keep_if = |is_right: bool, expected: &dyn Fn() -> String| match is_right {
-            true => Ok(place.cast::<P>().write(object)),
+            true => {
+                place.cast::<P>().write(object);
+                Ok(())
+            }
             false => Err(mismatch(&expected(), &peek(object))),
         };
         match (code, suffix, detail) {

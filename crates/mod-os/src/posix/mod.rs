@@ -8,6 +8,7 @@ mod descriptors;
 mod directory;
 mod extras;
 mod linux;
+mod path_text;
 mod paths;
 pub mod process;
 mod scheduling;
@@ -53,6 +54,7 @@ pub fn init(module: &Ref<Module>) -> PyResult<()> {
     module.add_functions::<descriptors::Descriptors>()?;
     module.add_functions::<directory::Directories>()?;
     module.add_functions::<extras::Extras>()?;
+    module.add_functions::<path_text::PathText>()?;
     module.add_functions::<paths::Paths>()?;
     module.add_functions::<process::Processes>()?;
     module.add_functions::<status::Statuses>()?;

@@ -15,8 +15,6 @@ use crate::state::poll;
 use crate::value::Header;
 use crate::{PyResult, Ref, type_error};
 
-/// Blocks of this size and more come from the system's allocator.
-pub const LARGE: usize = 10 << 10;
 const LARGEST_CACHED: usize = 512;
 const BLOCKS_PER_LIST: usize = if super::checked::ENABLED { 0 } else { 100 };
 

@@ -59,6 +59,7 @@ impl Int {
         Ref::new(Self { tag: Cell::new(0), digits: Cell::default(), value: ManuallyDrop::new(value) }).into()
     }
 
+    #[inline(always)]
     fn value(&self) -> *const IBig {
         (&raw const self.value).wrapping_byte_add(tail(self.tag.get())).cast()
     }

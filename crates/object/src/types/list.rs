@@ -158,8 +158,8 @@ impl List {
     /// Stores an item and returns the old one, or gives the new one back if the index is too large.
     #[inline(always)]
     pub fn replace(&self, index: usize, item: Obj) -> Result<Obj, Obj> {
-        // SAFETY: the index is checked.
         let item = self.admit(item);
+        // SAFETY: the index is checked.
         if index < self.len() { Ok(unsafe { self.items.get().add(index).replace(item) }) } else { Err(item) }
     }
 
