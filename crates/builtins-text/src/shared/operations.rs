@@ -248,7 +248,9 @@ pub fn recase<T: Stringlike>(this: &T, how: Recase) -> PyResult<Obj> {
 }
 
 pub fn replace<T: Stringlike>(this: &Ref<T>, old: Text<'_>, new: Text<'_>, count: isize) -> PyResult<Obj> {
-    if old == new {
+    // Escaping tries one character after another, and most are absent.
+    let is_absent = |character| krait_text::search::find_char(this.contents().view(), character).is_none();
+    if old.get(0).filter(|_| old.len() == 1).is_some_and(is_absent) || old == new {
         return edited(this, None);
     }
     let replaced = edit::replace(this.contents().view(), old, new, limit(count))?;

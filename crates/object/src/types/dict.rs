@@ -425,6 +425,7 @@ impl Dict {
                 .live()
                 .for_each(|(position, entry)| table.append(*entry, self.table.hash_at(position, was_simple), simple))
         };
+        table.count_room();
         self.table.replace(table).free(was_simple);
         self.set_simple(simple);
         self.table.version.set(0);

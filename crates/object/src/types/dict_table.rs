@@ -74,15 +74,23 @@ impl Table {
 
     #[inline]
     pub fn with_room(room: usize, simple: bool) -> PyResult<Self> {
-        if room > 1 << 28 {
+        if room > 1 << 30 {
             return Err(memory_error());
         }
         let slots = (room * 3).div_ceil(2).next_power_of_two().max(8);
         let index = alloc::try_block(block_size(slots, simple))?.cast::<u32>();
         // SAFETY: the block starts with this many slots.
         unsafe { if slots == 8 { index.cast::<[u32; 8]>().write([FREE; 8]) } else { index.write_bytes(0xff, slots) } };
-        let (mask, room_and_marks) = (Cell::new(slots as u32 - 1), Cell::new(capacity(slots) as u32 * ONE_ENTRY));
-        Ok(Self { index: Cell::new(index), mask, room_and_marks, ..Self::empty() })
+        let table = Self { index: Cell::new(index), mask: Cell::new(slots as u32 - 1), ..Self::empty() };
+        table.count_room();
+        Ok(table)
+    }
+
+    /// Sets the room of a new table, as far as the field can say it. A huge one is merely rebuilt sooner.
+    #[inline]
+    pub fn count_room(&self) {
+        let room = capacity(self.mask.get() as usize + 1) as u32 - self.filled.get();
+        self.room_and_marks.set(room.min(u32::MAX / ONE_ENTRY) * ONE_ENTRY);
     }
 
     /// A bitwise copy; the caller retains the keys and values.
@@ -242,7 +250,7 @@ impl Table {
             }
         }
         self.filled.set(position + 1);
-        self.room_and_marks.set(self.room_and_marks.get() - ONE_ENTRY);
+        self.room_and_marks.set(self.room_and_marks.get().wrapping_sub(ONE_ENTRY));
     }
 
     /// # Safety
