@@ -50,9 +50,10 @@ pub fn search_range(start: Option<&Obj>, stop: Option<&Obj>, length: impl Fn() -
 /// The first position in `range` whose item equals `value`; `get` gives `None` past the end.
 #[inline]
 pub fn find(range: Range<usize>, get: impl Fn(usize) -> Option<Obj>, value: &Obj) -> PyResult<Option<usize>> {
+    let text = value.exact::<Str>();
     for at in range {
         let Some(item) = get(at) else { break };
-        if item.equals(value)? {
+        if text.zip(item.exact::<Str>()).map_or_else(|| item.equals(value), |(text, item)| Ok(text.equals(item)))? {
             return Ok(Some(at));
         }
     }

@@ -8,6 +8,7 @@ mod conformance;
 mod dist;
 mod layout;
 mod process;
+mod profile;
 mod random;
 mod record;
 
@@ -46,6 +47,10 @@ cargo xtask dist [--krait PATH]
 cargo xtask layout
     Rewrite crates/krait/layout.ld from runs of target/release/krait. Needs valgrind.
 
+cargo xtask profile --tests FOLDER
+    Rewrite .cargo/release.profdata from runs of an instrumented build. Needs `rustup component add llvm-tools`.
+    --tests FOLDER       CPython 3.14's Lib/test
+
 cargo xtask random --python PATH [--krait PATH] [--seeds N] [--first SEED]
     Compare krait with CPython on N random programs (default 200), and save those that differ in target/.
 
@@ -66,6 +71,7 @@ fn main() -> Result<()> {
         Some("conformance") => conformance::run(arguments),
         Some("dist") => dist::run(arguments),
         Some("layout") => layout::run(),
+        Some("profile") => profile::run(arguments),
         Some("random") => random::run(arguments),
         Some("record") => record::run(arguments),
         _ => bail!("expected a command\n\n{USAGE}"),

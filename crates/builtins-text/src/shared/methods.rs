@@ -47,12 +47,26 @@ macro_rules! shared_methods {
 
             /// Whether self[start:end] begins with the prefix, or with one of a tuple of them.
             fn startswith(this: &$class, prefix: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<bool> {
-                has_affix(this, prefix, Window::new(start, end)?, "startswith", search::starts_with)
+                has_affix(
+                    this,
+                    prefix,
+                    Window::new(start, end)?,
+                    "startswith",
+                    #[inline(always)]
+                    |text, prefix| search::starts_with(text, prefix),
+                )
             }
 
             /// Whether self[start:end] ends with the suffix, or with one of a tuple of them.
             fn endswith(this: &$class, suffix: &Obj, start: Option<&Obj>, end: Option<&Obj>) -> PyResult<bool> {
-                has_affix(this, suffix, Window::new(start, end)?, "endswith", search::ends_with)
+                has_affix(
+                    this,
+                    suffix,
+                    Window::new(start, end)?,
+                    "endswith",
+                    #[inline(always)]
+                    |text, suffix| search::ends_with(text, suffix),
+                )
             }
 
             /// A copy without the prefix, if it has it.

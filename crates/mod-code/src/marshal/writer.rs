@@ -81,7 +81,7 @@ impl Writer {
         if let Some(tag) = singleton {
             return self.put(&[tag]);
         }
-        let referable = self.version >= 3 && !value.is_unique();
+        let referable = self.version >= 3 && value.word().is_pointer() && !value.is_unique();
         if referable {
             if let Some(&(number, _)) = self.written.get(&value.id()) {
                 if self.unfinished.contains(&value.id()) {

@@ -85,7 +85,7 @@ impl Buffered {
     /// Checks that the stream is open, or still has bytes to hand out, and waits for this thread's turn.
     #[inline]
     pub fn begin(&self, this: &Obj, action: &str) -> PyResult<Turn<'_>> {
-        if self.is_closed()? && self.unread() == 0 {
+        if self.raw().map(|_| self.unread() == 0)? && self.is_closed()? {
             return Err(value_error!("{action} closed file"));
         }
         self.take_turn(this)

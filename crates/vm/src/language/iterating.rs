@@ -54,13 +54,24 @@ pub fn unpack(source: &Obj, count: usize) -> PyResult<Ref<Tuple>> {
 
 pub fn unpack_with_star(at: At<'_>, operands: &[Obj]) -> PyResult<Obj> {
     let (before, after) = (at.arg as usize & 0xff, at.arg as usize >> 8);
-    let (mut items, rest) = leading_items(&operands[0], before, Some(before + after))?;
-    let starred = List::new(Vec::new());
-    rest.into_iter().try_for_each(|item| starred.push(item?))?;
+    let (mut items, starred) = match operands[0].exact::<List>() {
+        Some(list) if list.len() >= before => {
+            (list.copy_range(0, before)?, List::new(list.copy_range(before, list.len())?))
+        }
+        _ => {
+            let (items, rest) = leading_items(&operands[0], before, Some(before + after))?;
+            let starred = List::new(Vec::new());
+            rest.into_iter().try_for_each(|item| starred.push(item?))?;
+            (items, starred)
+        }
+    };
+    items.reserve_exact(after + 1);
     let split =
         starred.len().checked_sub(after).ok_or_else(|| too_few(before + after, true, before + starred.len()))?;
     items.push(starred.to_obj());
-    items.extend(starred.edit(|starred| starred.split_off(split)));
+    if after != 0 {
+        starred.edit(|starred| items.extend(starred.drain(split..)));
+    }
     items.reverse();
     Ok(if before + after == 0 { starred.into() } else { Tuple::from_vec(items).into() })
 }
