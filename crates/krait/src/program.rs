@@ -1,6 +1,7 @@
 //! Runs what the command line names, in `__main__`, and then the prompt if it is wanted.
 
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::io::{IsTerminal, Read};
 use std::path::Path;
 
@@ -95,14 +96,23 @@ fn run_source(contents: &[u8], filename: Obj, loader: Option<&Ref<Str>>) -> PyRe
     execute(marshal::loads(body.ok_or_else(|| error!(RuntimeError, "Bad magic number in .pyc file"))?)?.parse()?)
 }
 
+/// A zip file ends with the record of its directory, and a comment of under 64 KiB.
+fn is_archive(contents: &[u8]) -> bool {
+    contents.windows(22).rev().take(1 << 16).any(|record| record.starts_with(b"PK\x05\x06\0\0"))
+}
+
 fn run_file(path: &Path, config: &Config, extends_path: bool) -> PyResult<()> {
     let full = std::path::absolute(path).unwrap_or_else(|_| path.into());
     krait_mod_io::note_path(full.as_os_str().as_encoded_bytes());
     let contents = std::fs::read(&full);
-    // An archive ends with the record of its directory.
-    let is_archive =
-        |contents: &Vec<u8>| contents.rchunks(22).next().is_some_and(|record| record.starts_with(b"PK\x05\x06"));
-    if contents.as_ref().map_or_else(|error| error.kind() == std::io::ErrorKind::IsADirectory, is_archive) {
+    let is_folder = match contents.as_ref().map_err(std::io::Error::kind) {
+        Ok(contents) => is_archive(contents),
+        Err(ErrorKind::NotADirectory) => {
+            full.ancestors().find_map(|outer| std::fs::read(outer).ok()).is_some_and(|outer| is_archive(&outer))
+        }
+        Err(kind) => kind == ErrorKind::IsADirectory,
+    };
+    if is_folder {
         put_first_on_path(&full)?;
         return run_module(name!("__main__").to_obj(), false);
     }

@@ -48,6 +48,7 @@ pub fn symbol_in(library: &Obj, name: &[u8], kind: &str, class: &'static Excepti
 impl Libraries {
     /// Load a shared library, or with None the program itself, and return its handle.
     fn dlopen(name: &Obj, #[arg(default = 0)] flag: i32) -> PyResult<usize> {
+        interpreter().audit("ctypes.dlopen", || (name,))?;
         let path = match name.cast::<Str>() {
             _ if name.is_none() => None,
             Some(_) => Some(c_string(&fs_encode(name.parse()?)?)?),

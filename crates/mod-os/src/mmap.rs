@@ -179,6 +179,7 @@ impl Map {
             COPY => (COPY, libc::MAP_PRIVATE, prot),
             _ => return Err(value_error!("mmap invalid access parameter.")),
         };
+        interpreter().audit("mmap.__new__", || (fileno, length, access, offset))?;
         let (length, flags) =
             (length_in_file(fileno, length, offset)?, if fileno == -1 { flags | libc::MAP_ANONYMOUS } else { flags });
         let fd = if fileno != -1 && trackfd { check(sys::control(fileno, Control::Duplicate, 0))? } else { -1 };

@@ -1,7 +1,11 @@
 # Audit hooks see the common operations, and can stop them.
+import ctypes
 import marshal
+import mmap
 import os
 import pickle
+import socket
+import sqlite3
 import sys
 
 seen = []
@@ -15,13 +19,13 @@ def hook(event, arguments):
         raise RuntimeError
 
 
-def show(wanted, action, count=None):
+def show(wanted, action, count=None, first=0):
     seen.clear()
     try:
         action()
     except (OSError, ImportError) as error:
         print(type(error).__name__, end=" ")
-    print(wanted, [arguments[:count] for event, arguments in seen if event == wanted][:1])
+    print(wanted, [arguments[first:count] for event, arguments in seen if event == wanted][:1])
 
 
 sys.addaudithook(hook)
@@ -40,3 +44,25 @@ show("os.remove", lambda: os.remove("missing"))
 show("os.rename", lambda: os.rename("missing", "other"))
 show("os.mkdir", lambda: os.mkdir("missing/inner", 0o700))
 show("os.system", lambda: os.system("true"))
+show("os.link", lambda: os.link("missing", "other"))
+show("os.symlink", lambda: os.symlink("one", "missing/other"))
+show("os.chmod", lambda: os.chmod("missing", 0o600))
+show("os.chown", lambda: os.chown("missing", 1, 2))
+show("os.utime", lambda: os.utime("missing", (1, 2)))
+show("os.exec", lambda: os.execv("missing", ["missing"]))
+show("os.posix_spawn", lambda: os.posix_spawn("missing", ["missing"], {}))
+show("os.putenv", lambda: os.putenv("AUDITED", "1"))
+show("os.unsetenv", lambda: os.unsetenv("AUDITED"))
+show("os.kill", lambda: os.kill(os.getpid(), 0), first=1)
+show("mmap.__new__", lambda: mmap.mmap(-1, 10).close())
+show("ctypes.dlopen", lambda: ctypes.CDLL("missing.so"))
+show("sqlite3.connect", lambda: sqlite3.connect(":memory:").close())
+show("socket.__new__", lambda: socket.socket(1, 2).close(), first=1)
+show("socket.getaddrinfo", lambda: socket.getaddrinfo("127.0.0.1", 80))
+show("socket.gethostbyname", lambda: socket.gethostbyname("127.0.0.1"))
+show("socket.gethostname", socket.gethostname)
+with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:
+    show("socket.bind", lambda: local.bind("missing/socket"), first=1)
+    show("socket.connect", lambda: local.connect_ex("missing"), first=1)
+    show("socket.sendto", lambda: local.sendto(b"", "missing"), first=1)
+    show("socket.sendmsg", lambda: local.sendmsg([b""]), first=1)

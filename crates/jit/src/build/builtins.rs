@@ -153,7 +153,11 @@ impl Builder<'_> {
                         || !self.may_attempt()
                         || !statement.keywords().is_empty() =>
                 {
-                    self.escape(runtime::call_native as _, list)
+                    let enters = native.name == "__enter__";
+                    self.escape(
+                        if enters { runtime::call_native::<true> as _ } else { runtime::call_native::<false> as _ },
+                        list,
+                    )
                 }
                 effect => {
                     if effect == Effect::Changes {

@@ -75,14 +75,16 @@ unsafe fn apply(function: NativeFn, values: *const Obj, count: usize, names: *co
     function(&*values, Args::new(std::slice::from_raw_parts(values.add(1), count), names.as_ref()))
 }
 
+/// Like the interpreter, it then answers a signal, unless the function is an `__enter__`.
 #[expect(improper_ctypes_definitions, reason = "machine code only passes the address on")]
-pub unsafe extern "C" fn call_native(
+pub unsafe extern "C" fn call_native<const ENTERS: bool>(
     function: NativeFn,
     values: *const Obj,
     count: usize,
     names: *const Tuple,
 ) -> Word {
-    outcome(apply(function, values, count, names))
+    let result = apply(function, values, count, names);
+    outcome(if ENTERS { result } else { result.and_then(|value| interpreter().check_signals().map(|()| value)) })
 }
 
 #[expect(improper_ctypes_definitions, reason = "machine code only passes the address on")]

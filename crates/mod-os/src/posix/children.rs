@@ -138,6 +138,7 @@ impl Plan {
 }
 
 fn spawn(function: &str, path: &Path, argv: &Obj, env: &Obj, options: Keywords<'_>) -> PyResult<i32> {
+    interpreter().audit("os.posix_spawn", || (&path.object, argv, env))?;
     let arguments = super::process::arguments(&format!("{function}: argv"), argv)?;
     let variables = (!env.is_none()).then(|| environment(function, env)).transpose()?;
     let (mut plan, mut flags, mut child) = (Plan::new(), 0, 0);

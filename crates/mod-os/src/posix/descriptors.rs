@@ -114,6 +114,7 @@ impl Descriptors {
 
     /// Cut or extend an open file to a length.
     fn ftruncate(fd: i32, length: i64) -> PyResult<()> {
+        interpreter().audit("os.truncate", || (fd, length))?;
         blocking(|| sys::ftruncate(fd, length)).map(drop)
     }
 

@@ -149,6 +149,8 @@ impl Paths {
         #[arg(none)] dst_dir_fd: Option<At>,
         #[arg(default = true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        interpreter()
+            .audit("os.link", || (&src.object, &dst.object, At::for_audit(src_dir_fd), At::for_audit(dst_dir_fd)))?;
         let flags = if follow_symlinks { libc::AT_SYMLINK_FOLLOW } else { 0 };
         src.call_with(&dst, |src, dst| sys::linkat(at(src_dir_fd), src.into(), at(dst_dir_fd), dst.into(), flags))
     }
@@ -160,6 +162,7 @@ impl Paths {
         #[arg(default = false)] _target_is_directory: bool,
         #[arg(keyword, none)] dir_fd: Option<At>,
     ) -> PyResult<()> {
+        interpreter().audit("os.symlink", || (&src.object, &dst.object, At::for_audit(dir_fd)))?;
         src.call_with(&dst, |src, dst| sys::symlinkat(src.into(), at(dir_fd), dst.into()))
     }
 
@@ -180,6 +183,7 @@ impl Paths {
         #[arg(keyword, none)] dir_fd: Option<At>,
         #[arg(default = true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        interpreter().audit("os.chmod", || (path.to_obj(), mode, At::for_audit(dir_fd)))?;
         let (at, flags) = path.relative("chmod", dir_fd, follow_symlinks)?;
         let changed =
             path.call(|path| sys::fchmodat(at, path.into(), mode as u32, flags), |fd| sys::fchmod(fd, mode as u32));
@@ -194,6 +198,7 @@ impl Paths {
 
     /// Change an open file's permissions.
     fn fchmod(#[arg(named)] fd: i32, mode: i32) -> PyResult<()> {
+        interpreter().audit("os.chmod", || (fd, mode, -1))?;
         blocking(|| sys::fchmod(fd, mode as u32)).map(drop)
     }
 
@@ -205,6 +210,7 @@ impl Paths {
         #[arg(keyword, none)] dir_fd: Option<At>,
         #[arg(default = true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        interpreter().audit("os.chown", || (path.to_obj(), uid.0, gid.0, At::for_audit(dir_fd)))?;
         let (at, flags) = path.relative("chown", dir_fd, follow_symlinks)?;
         path.call(|path| sys::fchownat(at, path.into(), uid.0, gid.0, flags), |fd| sys::fchown(fd, uid.0, gid.0))
             .map(drop)
@@ -212,6 +218,7 @@ impl Paths {
 
     /// Change an open file's owner and group.
     fn fchown(#[arg(named)] fd: i32, uid: Id, gid: Id) -> PyResult<()> {
+        interpreter().audit("os.chown", || (fd, uid.0, gid.0, -1))?;
         blocking(|| sys::fchown(fd, uid.0, gid.0)).map(drop)
     }
 
@@ -222,6 +229,7 @@ impl Paths {
 
     /// Cut or extend a file to a length.
     fn truncate(#[arg(named)] path: Target, length: i64) -> PyResult<()> {
+        interpreter().audit("os.truncate", || (path.to_obj(), length))?;
         path.call(|path| sys::truncate(path.into(), length), |fd| sys::ftruncate(fd, length)).map(drop)
     }
 
@@ -233,6 +241,7 @@ impl Paths {
         #[arg(none)] dir_fd: Option<At>,
         #[arg(default = true)] follow_symlinks: bool,
     ) -> PyResult<()> {
+        interpreter().audit("os.utime", || (path.to_obj(), times, ns, At::for_audit(dir_fd)))?;
         let times = match (times, ns) {
             (Some(_), Some(_)) => {
                 return Err(value_error!("utime: you may specify either 'times' or 'ns' but not both"));

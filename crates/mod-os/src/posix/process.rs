@@ -143,6 +143,7 @@ pub(super) fn environment(function: &str, mapping: &Obj) -> PyResult<StringArray
 impl Processes {
     /// Make a child process. The child gets 0, and the parent the child's id.
     fn fork() -> PyResult<i32> {
+        interpreter().audit("os.fork", Tuple::empty)?;
         fork_and_warn("fork")
     }
 
@@ -168,11 +169,13 @@ impl Processes {
 
     /// Replace this process with a program.
     fn execv(path: Path, argv: &Obj) -> PyResult<()> {
+        interpreter().audit("os.exec", || (&path.object, argv, none()))?;
         Err(arguments("execv() arg 2", argv)?.exec(&path.text, None).into())
     }
 
     /// Replace this process with a program, in a given environment.
     fn execve(#[arg(named)] path: Target, argv: &Obj, env: &Obj) -> PyResult<()> {
+        interpreter().audit("os.exec", || (path.to_obj(), argv, env))?;
         let path = match path {
             Target::Path(path) => path,
             Target::Open(fd) => {
@@ -205,12 +208,14 @@ impl Processes {
 
     /// Send a signal to a process.
     fn kill(pid: i32, signal: i32) -> PyResult<()> {
+        interpreter().audit("os.kill", || (pid, signal))?;
         check(sys::kill(pid, signal))?;
         interpreter().check_signals()
     }
 
     /// Send a signal to a process group.
     fn killpg(pgid: i32, signal: i32) -> PyResult<()> {
+        interpreter().audit("os.killpg", || (pgid, signal))?;
         check(sys::killpg(pgid, signal)).map(drop)
     }
 

@@ -47,14 +47,17 @@ impl System {
         if name.to_bytes().contains(&b'=') {
             return Err(value_error!("illegal environment variable name"));
         }
+        interpreter().audit("os.putenv", || (Bytes::new(name.as_bytes()), Bytes::new(value.as_bytes())))?;
         // SAFETY: both are C strings, and the interpreter lock orders changes to the environment.
         check(unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) }).map(drop)
     }
 
     /// Remove an environment variable.
     fn unsetenv(name: &Obj) -> PyResult<()> {
+        let name = c_string(name)?;
+        interpreter().audit("os.unsetenv", || (Bytes::new(name.as_bytes()),))?;
         // SAFETY: the name is a C string, and the interpreter lock orders changes to the environment.
-        check(unsafe { libc::unsetenv(c_string(name)?.as_ptr()) }).map(drop)
+        check(unsafe { libc::unsetenv(name.as_ptr()) }).map(drop)
     }
 
     /// The message for an error number.

@@ -12,6 +12,7 @@ use crate::sys;
 impl Terminals {
     /// Fork, with a new pseudo-terminal for the child. Return what fork does, and the terminal's main end.
     fn forkpty() -> PyResult<(i32, i32)> {
+        interpreter().audit("os.forkpty", Tuple::empty)?;
         let (main, subsidiary) = open_terminal()?;
         let child = fork_and_warn("forkpty");
         if matches!(child, Ok(0)) {

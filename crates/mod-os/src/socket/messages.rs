@@ -158,6 +158,7 @@ impl Messages {
 
     /// Set this machine's name.
     fn sethostname(name: &Obj) -> PyResult<()> {
+        interpreter().audit("socket.sethostname", || (name,))?;
         let name = c_string(name)?;
         // SAFETY: the pointer and the length describe the string.
         check(unsafe { libc::sethostname(name.as_ptr(), name.count_bytes()) }).map(drop)

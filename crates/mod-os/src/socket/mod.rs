@@ -102,6 +102,7 @@ impl Sockets {
 
     /// This machine's name.
     fn gethostname() -> PyResult<Ref<Str>> {
+        interpreter().audit("socket.gethostname", Tuple::empty)?;
         let mut names = libc::utsname::zeroed();
         check(sys::uname(&mut names)).map(|_| sys::decode_array(&names.nodename))
     }

@@ -68,8 +68,10 @@ impl Socket {
         Ok(set_flag(self.fileno(), libc::O_NONBLOCK, timeout.is_some())?)
     }
 
-    fn parse_address(&self, function: &str, address: &Obj) -> PyResult<Address> {
-        Address::parse(function, (self.family.get(), self.protocol.get()), address)
+    /// Also tells the audit hooks what is about to be done with the address.
+    fn parse_address(this: &Ref<Self>, function: &str, event: &str, address: &Obj) -> PyResult<Address> {
+        let parsed = Address::parse(function, (this.family.get(), this.protocol.get()), address)?;
+        interpreter().audit(event, || (this.as_obj(), address)).map(|()| parsed)
     }
 
     pub(super) fn deadline(&self) -> Deadline {
@@ -131,17 +133,17 @@ impl Socket {
     }
 
     /// The error number of an attempt to connect, which is 0 for success; `None` if time ran out.
-    fn try_connect(&self, function: &str, address: &Obj) -> PyResult<Option<i32>> {
-        let (address, fd) = (self.parse_address(function, address)?, self.fileno());
+    fn try_connect(this: &Ref<Self>, function: &str, address: &Obj) -> PyResult<Option<i32>> {
+        let (address, fd) = (Self::parse_address(this, function, "socket.connect", address)?, this.fileno());
         // SAFETY: the pointer and the length describe the address.
         let started = without_lock(|| outcome(unsafe { libc::connect(fd, address.as_ptr(), address.length) }));
         let number = started.err().and_then(|error| error.raw_os_error()).unwrap_or(0);
         interpreter().check_signals()?;
-        let pending = number == libc::EINTR || (number == libc::EINPROGRESS && self.timeout.get().is_some());
-        if !pending || !self.getblocking() {
+        let pending = number == libc::EINTR || (number == libc::EINPROGRESS && this.timeout.get().is_some());
+        if !pending || !this.getblocking() {
             return Ok(Some(number));
         }
-        self.await_ready(POLLOUT, self.deadline())?.then(|| integer_option(fd, SOL_SOCKET, libc::SO_ERROR)).transpose()
+        this.await_ready(POLLOUT, this.deadline())?.then(|| integer_option(fd, SOL_SOCKET, libc::SO_ERROR)).transpose()
     }
 
     fn address(&self, call: unsafe extern "C" fn(i32, *mut libc::sockaddr, *mut u32) -> i32) -> PyResult<Obj> {
@@ -158,17 +160,18 @@ impl Socket {
     }
 
     fn __init__(
-        &self,
+        this: &Ref<Self>,
         #[arg(named, default = -1)] family: i32,
         #[arg(default = -1)] r#type: i32,
         #[arg(default = -1)] proto: i32,
         #[arg(none)] fileno: Option<i32>,
     ) -> PyResult<()> {
+        interpreter().audit("socket.__new__", || (this.as_obj(), family, r#type, proto))?;
         let given_or = |given: i32, default: i32| if given == -1 { default } else { given };
         let Some(fd) = fileno else {
             let (family, kind, protocol) =
                 (given_or(family, libc::AF_INET), given_or(r#type, libc::SOCK_STREAM), given_or(proto, 0));
-            return self.adopt(
+            return this.adopt(
                 check(sys::socket(family, kind | libc::SOCK_CLOEXEC, protocol))?,
                 family,
                 kind,
@@ -179,7 +182,7 @@ impl Socket {
             return Err(value_error!("negative file descriptor"));
         }
         let ask = |given, option| integer_option(fd, SOL_SOCKET, option).map(|actual| given_or(given, actual));
-        self.adopt(fd, ask(family, libc::SO_DOMAIN)?, ask(r#type, libc::SO_TYPE)?, ask(proto, libc::SO_PROTOCOL)?)
+        this.adopt(fd, ask(family, libc::SO_DOMAIN)?, ask(r#type, libc::SO_TYPE)?, ask(proto, libc::SO_PROTOCOL)?)
     }
 
     fn __repr__(&self) -> String {
@@ -210,10 +213,10 @@ impl Socket {
     }
 
     /// Give the socket a local address.
-    fn bind(&self, address: &Obj) -> PyResult<()> {
-        let address = self.parse_address("bind", address)?;
+    fn bind(this: &Ref<Self>, address: &Obj) -> PyResult<()> {
+        let address = Self::parse_address(this, "bind", "socket.bind", address)?;
         // SAFETY: the pointer and the length describe the address.
-        check(unsafe { libc::bind(self.fileno(), address.as_ptr(), address.length) }).map(drop)
+        check(unsafe { libc::bind(this.fileno(), address.as_ptr(), address.length) }).map(drop)
     }
 
     /// Start to accept connections, with at most backlog of them waiting.
@@ -222,8 +225,8 @@ impl Socket {
     }
 
     /// Connect to an address.
-    fn connect(&self, address: &Obj) -> PyResult<()> {
-        match self.try_connect("connect", address)? {
+    fn connect(this: &Ref<Self>, address: &Obj) -> PyResult<()> {
+        match Self::try_connect(this, "connect", address)? {
             Some(0) => Ok(()),
             Some(number) => Err(io::Error::from_raw_os_error(number).into()),
             None => Err(error!(TimeoutError, "timed out")),
@@ -231,8 +234,8 @@ impl Socket {
     }
 
     /// Like connect, but return the error number, or 0.
-    fn connect_ex(&self, address: &Obj) -> PyResult<i32> {
-        Ok(self.try_connect("connect_ex", address)?.unwrap_or(libc::EWOULDBLOCK))
+    fn connect_ex(this: &Ref<Self>, address: &Obj) -> PyResult<i32> {
+        Ok(Self::try_connect(this, "connect_ex", address)?.unwrap_or(libc::EWOULDBLOCK))
     }
 
     /// Close the socket.
@@ -371,25 +374,29 @@ impl Socket {
     }
 
     /// Send bytes to an address: sendto(data[, flags], address).
-    fn sendto(&self, args: &[Obj]) -> PyResult<isize> {
+    fn sendto(this: &Ref<Self>, args: &[Obj]) -> PyResult<isize> {
         let (data, flags, address) = match args {
             [data, address] => (Buffer::of(data)?, 0, address),
             [data, flags, address] => (Buffer::of(data)?, flags.parse()?, address),
             _ => return Err(type_error!("sendto() takes 2 or 3 arguments ({} given)", args.len())),
         };
-        self.write(&data, flags, Some(&self.parse_address("sendto", address)?), self.deadline())
+        this.write(&data, flags, Some(&Self::parse_address(this, "sendto", "socket.sendto", address)?), this.deadline())
     }
 
     /// Send several buffers as one message, with ancillary items (level, type, data).
     fn sendmsg(
-        &self,
+        this: &Ref<Self>,
         buffers: &Obj,
         ancdata: Option<&Obj>,
         #[arg(default = 0)] flags: i32,
         #[arg(none)] address: Option<&Obj>,
     ) -> PyResult<isize> {
-        let address = address.map(|address| self.parse_address("sendmsg", address)).transpose()?;
-        self.send_message(buffers, &ancdata.map_or(Ok(Vec::new()), messages::pack)?, flags, address.as_ref())
+        if address.is_none() {
+            interpreter().audit("socket.sendmsg", || (this.as_obj(), none()))?;
+        }
+        let address =
+            address.map(|address| Self::parse_address(this, "sendmsg", "socket.sendmsg", address)).transpose()?;
+        this.send_message(buffers, &ancdata.map_or(Ok(Vec::new()), messages::pack)?, flags, address.as_ref())
     }
 
     /// Send a request to one of the kernel's ciphers.

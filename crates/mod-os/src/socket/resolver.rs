@@ -142,6 +142,7 @@ impl Resolver {
         #[arg(default = 0)] proto: i32,
         #[arg(default = 0)] flags: i32,
     ) -> PyResult<Vec<Obj>> {
+        interpreter().audit("socket.getaddrinfo", || (host, port, family, r#type, proto))?;
         let host = match host {
             _ if host.is_none() => None,
             _ if host.is_a::<Str>() || host.is_a::<Bytes>() => Some(host_name(host)?),
@@ -161,6 +162,7 @@ impl Resolver {
 
     /// The host's name and the service's name for a numeric address.
     fn getnameinfo(sockaddr: &Obj, flags: i32) -> PyResult<(Ref<Str>, Ref<Str>)> {
+        interpreter().audit("socket.getnameinfo", || (sockaddr,))?;
         let parts = sockaddr.cast::<Tuple>().ok_or_else(|| type_error!("getnameinfo() argument 1 must be a tuple"))?;
         let host = host_name(parts.first().ok_or_else(|| type_error!("getnameinfo(): illegal sockaddr argument"))?)?;
         let found = look_up(Some(&host), None, [AF_UNSPEC, libc::SOCK_DGRAM, 0, libc::AI_NUMERICHOST])?;
@@ -173,11 +175,13 @@ impl Resolver {
 
     /// A host's IPv4 address.
     fn gethostbyname(host: &Obj) -> PyResult<String> {
+        interpreter().audit("socket.gethostbyname", || (host,))?;
         Ok(resolve_host(&host_name(host)?, AF_INET)?.to_string())
     }
 
     /// A host's true name, an empty list of aliases, and its IPv4 addresses.
     fn gethostbyname_ex(host: &Obj) -> PyResult<Obj> {
+        interpreter().audit("socket.gethostbyname", || (host,))?;
         let found = look_up(Some(&host_name(host)?), None, [AF_INET, libc::SOCK_STREAM, 0, libc::AI_CANONNAME])?;
         let addresses: Vec<_> = found.iter().map(|found| found.address.host().to_string()).collect();
         Ok((found.first().map(|found| fs_decode(found.canonical_name.to_bytes())), List::new(Vec::new()), addresses)
@@ -186,6 +190,7 @@ impl Resolver {
 
     /// An address's host name, an empty list of aliases, and a list of the address.
     fn gethostbyaddr(host: &Obj) -> PyResult<Obj> {
+        interpreter().audit("socket.gethostbyaddr", || (host,))?;
         let address = resolve_host(&host_name(host)?, AF_UNSPEC)?;
         let names = names_of(&Address::internet(address, 0, 0, 0), libc::NI_NAMEREQD);
         let (name, _) = names.map_err(|_| raise(&state().host_error, 1, "Unknown host"))?;
@@ -194,6 +199,7 @@ impl Resolver {
 
     /// The port of a service, for a protocol such as "tcp".
     fn getservbyname(servicename: &Ref<Str>, protocolname: Option<&Ref<Str>>) -> PyResult<u16> {
+        interpreter().audit("socket.getservbyname", || (servicename, protocolname))?;
         let (name, protocol) = (c_string(servicename.as_obj())?, optional_name(protocolname)?);
         // SAFETY: the names are C strings or null, and the result is null or valid until the next lookup.
         let entry =
@@ -203,6 +209,7 @@ impl Resolver {
 
     /// The name of the service at a port, for a protocol such as "tcp".
     fn getservbyport(port: i32, protocolname: Option<&Ref<Str>>) -> PyResult<Ref<Str>> {
+        interpreter().audit("socket.getservbyport", || (port, protocolname))?;
         let port = u16::try_from(port).map_err(|_| error!(OverflowError, "getservbyport: port must be 0-65535."))?;
         let protocol = optional_name(protocolname)?;
         // SAFETY: the name is a C string or null, and the result is null or valid until the next lookup.

@@ -96,6 +96,7 @@ impl Connection {
         }
         let level = isolation_level.map_or(Ok(Some(LEVELS[0])), parse_level)?;
         let (autocommit, path) = (autocommit.map_or(Ok(None), parse_autocommit)?, parse_path(database)?);
+        interpreter().audit("sqlite3.connect", || (database,))?;
         self.shut(false)?;
         self.database.set(None);
         self.database.set(Some(Database::open(&path, uri, timeout)?));

@@ -284,7 +284,7 @@ pub unsafe fn call_in_general(cx: Cx) -> PyResult<Next> {
         return initialize(cx, class, &initializer);
     }
     let args = cx.gather(cx.has_receiver());
-    let result = callable.call_args(args);
+    let result = native_call::then_signals(word, callable.call_args(args));
     cx.release_operands(word);
     Ok(cx.store(result?))
 }
@@ -361,8 +361,10 @@ pub(super) unsafe fn call_with_unpacking(cx: Cx) -> PyResult<Next> {
         let (target, first) = method.map_or((&callable, None), |method| (&method.function, Some(&method.receiver)));
         match (target.exact::<Function>(), first) {
             (Some(function), _) => Function::push_frame(function, first, args).map(Err),
-            (None, Some(first)) => call_with_first(target, first, args).map(Ok),
-            (None, None) => target.call_args(args).map(Ok),
+            (None, Some(first)) => {
+                native_call::then_signals(target.word(), call_with_first(target, first, args)).map(Ok)
+            }
+            (None, None) => native_call::then_signals(target.word(), target.call_args(args)).map(Ok),
         }
     })?;
     drop((positional, keywords, callable));

@@ -203,6 +203,24 @@ fast! {
     }
 }
 
+/// Answers a signal that came during a native call, so that its exception is raised inside the same `try`.
+///
+/// After `__enter__` it waits for the next poll, or the `with` would be entered and never left.
+#[inline(always)]
+pub(super) unsafe fn then_signals(callable: Word, result: PyResult<Obj>) -> PyResult<Obj> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn answer(callable: Word, result: PyResult<Obj>) -> PyResult<Obj> {
+        let member = exact::<MethodDescriptor>(callable).and_then(|method| method.member);
+        let member = member.or_else(|| exact::<NativeFunction>(callable).map(|function| function.member));
+        if result.is_ok() && member.is_none_or(|member| member.name() != "__enter__") {
+            interpreter().check_signals()?;
+        }
+        result
+    }
+    if poll::is_due() { answer(callable, result) } else { result }
+}
+
 /// Stands for any number of arguments, with or without keywords.
 const ANY: usize = usize::MAX;
 
@@ -230,6 +248,7 @@ slow! {
             Some(new) => thread().check_stack().and_then(|()| new(class.as_obj(), cx.gather(false))),
             None => class.as_obj().call_args(cx.gather(false)),
         };
+        let result = then_signals(callable, result);
         cx.release_operands(callable);
         Ok(cx.store(result?))
     }
@@ -247,12 +266,13 @@ slow! {
             return Ok(cx.at(cx.ip));
         };
         if COUNT == ANY {
-            let result = function(receiver, cx.gather(false));
+            let result = then_signals(callable, function(receiver, cx.gather(false)));
             cx.release_operands(callable);
             return Ok(cx.store(result?));
         }
         let words = [0, 1].map(|index| if index < COUNT { cx.argument(index) } else { Word::EMPTY });
         let result = function(receiver, Args::positional(std::slice::from_raw_parts(words.as_ptr().cast(), COUNT)));
+        let result = then_signals(callable, result);
         (0..COUNT).filter(|&index| cx.owns_argument(index)).for_each(|index| words[index].release());
         if METHOD {
             cx.receiver_register().read().release();
