@@ -74,12 +74,9 @@ pub trait Stringlike: Payload {
     fn padded(&self, fill: u32, [kept, left, right]: [usize; 3]) -> PyResult<Obj> {
         let contents = self.contents();
         let (head, tail) = latin1(contents.view()).split_at(kept);
-        let padded = Bytes::build(kept + left + tail.len() + right, |bytes| {
+        let padded = Bytes::build_over(fill as u8, kept + left + tail.len() + right, |bytes| {
             bytes[..kept].copy_from_slice(head);
-            bytes[kept..kept + left].fill(fill as u8);
-            let (middle, end) = bytes[kept + left..].split_at_mut(tail.len());
-            middle.copy_from_slice(tail);
-            end.fill(fill as u8);
+            bytes[kept + left..][..tail.len()].copy_from_slice(tail);
         })?;
         if Self::IS_MUTABLE { Self::make(Text::Latin1(&padded)) } else { Ok(padded.into()) }
     }

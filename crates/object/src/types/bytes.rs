@@ -88,10 +88,16 @@ impl Bytes {
     /// Bytes that start as zeros, and that `fill` writes in place.
     #[inline]
     pub fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> PyResult<Ref<Self>> {
-        // SAFETY: the data is zeroed before it is lent out, and no one else has seen the object.
+        Self::build_over(0, length, fill)
+    }
+
+    /// Like [`Self::build`], but they start as copies of `byte`.
+    #[inline]
+    pub fn build_over(byte: u8, length: usize, fill: impl FnOnce(&mut [u8])) -> PyResult<Ref<Self>> {
+        // SAFETY: the data is written before it is lent out, and no one else has seen the object.
         unsafe {
             let (bytes, data) = Self::start(length)?;
-            data.write_bytes(0, length);
+            data.write_bytes(byte, length);
             fill(std::slice::from_raw_parts_mut(data, length));
             Ok(bytes)
         }
