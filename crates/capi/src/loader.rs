@@ -75,7 +75,7 @@ fn activate() {
     for class in exc::ALL {
         class.class();
     }
-    for class in [Slice::class(), BoundMethod::class()] {
+    for class in [Slice::class(), BoundMethod::class(), krait_vm::Code::class()] {
         c_type(class).flags |= c_flags::HAS_VALUES;
     }
     // Cython compares this size with its header's. No instance is ever allocated by it.

@@ -1,6 +1,7 @@
 //! Floats and complex numbers, and their conversion to and from text and bytes.
 
 use krait_numeric::binary::ByteOrder;
+use krait_numeric::complex::Complex as Number;
 use krait_object::types::Complex;
 
 use super::memory::copy_to_c;
@@ -28,6 +29,31 @@ pub fn to_complex(value: &Obj) -> PyResult<CComplex> {
 #[unsafe(no_mangle)]
 pub extern "C" fn PyComplex_FromCComplex(CComplex(real, imag): CComplex) -> P {
     give(Ref::new(Complex { real, imag }))
+}
+
+/// Defines arithmetic on C's complex numbers, which reports a failure through `errno`.
+macro_rules! arithmetic {
+    ($($name:ident $operation:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(CComplex(a, b): CComplex, CComplex(c, d): CComplex) -> CComplex {
+            let operation: fn(Number, Number) -> krait_numeric::Result<Number> = $operation;
+            let result = operation(Number { re: a, im: b }, Number { re: c, im: d }).unwrap_or_else(|error| {
+                let overflows = matches!(error, krait_numeric::Error::Overflow(_));
+                // SAFETY: each thread has its own `errno`.
+                unsafe { *libc::__errno_location() = if overflows { libc::ERANGE } else { libc::EDOM } };
+                Number { re: if overflows { f64::INFINITY } else { 0.0 }, im: 0.0 }
+            });
+            CComplex(result.re, result.im)
+        }
+    )*};
+}
+
+arithmetic! {
+    _Py_c_sum |left, right| Ok(left + right);
+    _Py_c_diff |left, right| Ok(left - right);
+    _Py_c_prod |left, right| Ok(left * right);
+    _Py_c_quot Number::divide;
+    _Py_c_pow Number::pow;
 }
 
 /// The length of the float that some text starts with, which may be none of it.

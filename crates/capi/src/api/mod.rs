@@ -26,3 +26,4 @@ mod system;
 pub mod text;
 mod text_writer;
 mod threads;
+mod watching;

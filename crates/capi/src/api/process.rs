@@ -14,9 +14,13 @@ fn of_sys(name: &Ref<Str>) -> PyResult<*const u8> {
     Ok(interpreter().import_from("sys", name)?.parse::<&str>()?.as_ptr())
 }
 
-/// A wide copy of a string in `sys`, which is never freed.
+/// A wide copy of a string, which is never freed.
+unsafe fn wide(string: &Obj) -> PyResult<*mut u32> {
+    copy_to_c(&string.str()?.text().iter().collect::<Vec<_>>())
+}
+
 unsafe fn wide_of_sys(name: &Ref<Str>) -> PyResult<*mut u32> {
-    copy_to_c(&interpreter().import_from("sys", name)?.str()?.text().iter().collect::<Vec<_>>())
+    wide(&interpreter().import_from("sys", name)?)
 }
 
 /// Writes a clock's reading, in nanoseconds. This needs no lock.
@@ -45,6 +49,13 @@ api! {
     fn Py_GetProgramFullPath() -> *mut u32 { wide_of_sys(name!("executable"))? }
     fn Py_GetCompiler() -> Chars { c"[rustc]".as_ptr() }
     fn Py_GetBuildInfo() -> Chars { concat!("krait ", env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast() }
+
+    fn Py_GetArgcArgv(count: *mut c_int, place: *mut *mut *mut u32) {
+        let arguments = interpreter().import_from("sys", name!("orig_argv"))?.parse::<Ref<List>>()?;
+        let arguments = arguments.iter().map(|argument| wide(&argument)).collect::<PyResult<Vec<_>>>()?;
+        place.write(copy_to_c(&arguments)?);
+        count.write(arguments.len() as c_int)
+    }
 
     /// An extension is loaded by an interpreter that has started, so these two have nothing to do.
     fn Py_Initialize() {}

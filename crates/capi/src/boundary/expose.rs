@@ -102,6 +102,9 @@ unsafe fn expose_contents(container: Word) {
             pending.extend(error.args.get().map(|args| args.as_obj().word()));
         } else if value.is_a::<Slice>() || value.is_a::<BoundMethod>() {
             each(word.pointer().add(1).cast(), if value.is_a::<Slice>() { 3 } else { 2 });
+        } else if let Some(code) = value.cast::<krait_vm::Code>() {
+            // These fields are filled at their first use.
+            let _ = (code.name(), code.qualname(), code.names(), code.local_names());
         }
         next = pending.pop();
     }
