@@ -5,6 +5,7 @@
 #![no_main]
 
 mod allocator;
+mod mapping;
 
 #[cfg(feature = "checked")]
 #[global_allocator]
@@ -18,6 +19,7 @@ static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 // SAFETY: nothing else defines `main`, and C's caller does not mind unused arguments.
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
+    mapping::divide();
     krait::reserve::share_address_space();
     krait::main(std::env::args_os().collect()).into()
 }
