@@ -1,7 +1,7 @@
 """Loads each server in this folder over loopback, checks every answer, and watches the server's memory.
 
 Each request has a connection of its own. The status is 1 if an answer was wrong, the server wrote to its standard
-error, or its memory grew by more than a tenth between the end of the first round and the end of the last.
+error, or its memory grew by more than a tenth in the second half of the run. In the first, the JIT is still compiling.
 """
 
 import argparse
@@ -52,8 +52,9 @@ def load(python: str, name: str, requests: int, clients: int) -> bool:
             server.terminate()
             complaints.seek(0)
             sys.stderr.buffer.write(logged := complaints.read())
-    print(f"| {name} | {share * ROUNDS:,} | {errors} | {rate:,.0f} | {memory[0]:.1f} | {memory[-1]:.1f} |", flush=True)
-    return not errors and not logged and memory[-1] <= memory[0] * MOST_GROWTH
+    half_way = memory[ROUNDS // 2 - 1]
+    print(f"| {name} | {share * ROUNDS:,} | {errors} | {rate:,.0f} | {half_way:.1f} | {memory[-1]:.1f} |", flush=True)
+    return not errors and not logged and memory[-1] <= half_way * MOST_GROWTH
 
 
 def main() -> int:
@@ -63,7 +64,7 @@ def main() -> int:
     parser.add_argument("--requests", type=int, default=100_000)
     parser.add_argument("--clients", type=int, default=8)
     options = parser.parse_args()
-    print("| Server | Requests | Errors | Per second | MB after a tenth | MB at the end |")
+    print("| Server | Requests | Errors | Per second | MB half-way | MB at the end |")
     print("| --- | --- | --- | --- | --- | --- |")
     results = [load(options.python, name, options.requests, options.clients) for name in options.servers]
     return 0 if all(results) else 1
