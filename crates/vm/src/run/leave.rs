@@ -42,8 +42,14 @@ unsafe fn hand_back(fp: *mut Frame, value: Word) -> Next {
     match (*fp).status.link {
         Link::Call => deliver((*fp).back, value),
         Link::Init => deliver((*fp).back, (*fp).extra),
-        _ => Next { ip: std::ptr::null_mut(), fp: value.0 as *mut Frame },
+        _ => return_to_native(value),
     }
+}
+
+/// Out of line and opaque: if one path of a handler built its result in place, the others might not end in jumps.
+#[inline(never)]
+extern "C" fn return_to_native(value: Word) -> Next {
+    Next { ip: std::hint::black_box(std::ptr::null_mut()), fp: value.0 as *mut Frame }
 }
 
 fast! {
